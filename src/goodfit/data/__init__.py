@@ -1,0 +1,1 @@
+"""Tables, files and streams, as chunks of named columns."""

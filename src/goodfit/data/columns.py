@@ -1,0 +1,25 @@
+"""What a column can hold, and how a name finds its column."""
+
+from collections.abc import Sequence
+from enum import Enum
+
+from goodfit.errors import GoodfitError, quoted, unknown
+
+
+class ColumnKind(Enum):
+    NUMBER = "number"
+    DATE = "date"
+    LABEL = "label"
+
+
+def find_column(name: str, columns: Sequence[str]) -> str:
+    """Return the column called `name`, or else the one that differs only in case and spaces."""
+    if name in columns:
+        return name
+    folded = name.strip().casefold()
+    matches = [column for column in columns if column.strip().casefold() == folded]
+    if len(matches) > 1:
+        raise GoodfitError(f"{name!r} could mean {quoted(matches, last='or')}. Spell it exactly.")
+    if not matches:
+        raise unknown("column", name, columns)
+    return matches[0]

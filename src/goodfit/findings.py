@@ -1,0 +1,249 @@
+"""Findings, and the catalogue of their kinds that the docs and `goodfit explain` draw on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Severity(StrEnum):
+    NOTE = "note"  # how to read a number
+    WARNING = "warning"  # the model or a number is doubtful
+    ERROR = "error"  # there is no fit
+
+    def at_least(self, other: "Severity") -> bool:
+        order = list(Severity)
+        return order.index(self) >= order.index(other)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that a reader of a result should know, with the evidence and what to do."""
+
+    code: str
+    severity: Severity
+    message: str
+    advice: str
+    evidence: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __str__(self) -> str:
+        return f"{self.severity} [{self.code}] {self.message} {self.advice}"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One entry of the catalogue."""
+
+    code: str
+    severity: Severity
+    meaning: str
+    advice: str
+
+    def found(
+        self,
+        message: str,
+        *,
+        advice: str | None = None,
+        severity: Severity | None = None,
+        **evidence: Any,
+    ) -> Finding:
+        return Finding(
+            self.code, severity or self.severity, message, advice or self.advice, evidence
+        )
+
+
+CATALOGUE: dict[str, Kind] = {}
+
+
+def _kind(code: str, severity: Severity, meaning: str, advice: str) -> Kind:
+    CATALOGUE[code] = Kind(code, severity, meaning, advice)
+    return CATALOGUE[code]
+
+
+NOTE, WARNING, ERROR = Severity
+
+CONSTANT_TARGET = _kind(
+    "constant-target",
+    WARNING,
+    "Every observed value is the same, so there is no variation for R² to be a share of.",
+    "Judge the errors by rmse or mae, and check that this is the right column.",
+)
+TOO_FEW_ROWS = _kind(
+    "too-few-rows",
+    WARNING,
+    "A number needs more rows than there are, so it is undefined.",
+    "Add rows, or use a model with fewer parameters.",
+)
+WORSE_THAN_MEAN = _kind(
+    "worse-than-mean",
+    WARNING,
+    "R² is negative: the errors are larger than those of always predicting the mean.",
+    "Look for an offset, mismatched units or misaligned rows.",
+)
+DECOMPOSITION_FAILS = _kind(
+    "decomposition-fails",
+    NOTE,
+    "The total sum of squares is not the explained plus the residual one, or the predictions "
+    "are biased, so R² is not a share of variance.",
+    "Read R² only as a comparison with predicting the mean.",
+)
+NO_INTERCEPT = _kind(
+    "no-intercept",
+    NOTE,
+    "No constant lies in the span of the model. R and statsmodels then print the uncentered R², "
+    "which is usually far higher and cannot be compared with a centered one.",
+    "Keep the intercept unless theory forces the fit through the origin.",
+)
+ROWS_DROPPED = _kind(
+    "rows-dropped",
+    NOTE,
+    "Rows with a missing value were left out.",
+    "Check that the gaps are unrelated to the response.",
+)
+ROWS_SKIPPED = _kind(
+    "rows-skipped",
+    NOTE,
+    "Lines of the file that are not observations (titles, units, comments, totals) were skipped.",
+    "Check that none of them holds data.",
+)
+READ_AS = _kind(
+    "read-as",
+    NOTE,
+    "Values were converted on the way in: percentages to fractions, or dates to days.",
+    "Read the parameters in those units.",
+)
+RANK_DEFICIENT = _kind(
+    "rank-deficient",
+    WARNING,
+    "Some columns are combinations of earlier ones, so their coefficients are undefined.",
+    "Remove the aliased terms; the fitted values stay the same.",
+)
+EXACT_FIT = _kind(
+    "exact-fit",
+    NOTE,
+    "The residuals are zero up to rounding, so errors and likelihoods measure only rounding.",
+    "If these are measurements, check that the response was not computed from the predictors.",
+)
+NOT_CONVERGED = _kind(
+    "not-converged",
+    ERROR,
+    "No least-squares minimum was found, so there are no parameters and no metrics.",
+    "Check that the equation can take the shape of the data, or give start values or bounds.",
+)
+NOT_IDENTIFIABLE = _kind(
+    "not-identifiable",
+    WARNING,
+    "Other values of some parameters fit equally well, so the data do not determine them.",
+    "Fix one of them, simplify the model, or measure where they matter.",
+)
+AT_BOUND = _kind(
+    "at-bound",
+    WARNING,
+    "A parameter ended on one of its bounds: the bound, not the data, set its value.",
+    "Widen the bound, or fix the parameter there if the limit is physical.",
+)
+NO_EFFECT = _kind(
+    "no-effect",
+    WARNING,
+    "The curve fits no better than a constant, by an F test at the 5% level.",
+    "Report no effect rather than the parameters, or measure over a wider range.",
+)
+OUTSIDE_RANGE = _kind(
+    "outside-range",
+    WARNING,
+    "A quantity such as an EC50 lies outside the measured range, so it is an extrapolation.",
+    "Report it as beyond the range, or measure further out.",
+)
+START_REPLACED = _kind(
+    "start-replaced",
+    NOTE,
+    "The given start values stalled or led to a worse fit, so the start search took over.",
+    "Leave the start out, or set bounds to keep a parameter within a region.",
+)
+RESPONSE_TRANSFORMED = _kind(
+    "response-transformed",
+    NOTE,
+    "The response was transformed, so R², sigma and a single fit's AIC are on that scale.",
+    "Use compare to set it against a model of the response on another scale.",
+)
+TOO_CLOSE = _kind(
+    "too-close",
+    NOTE,
+    "The data cannot separate the leading models.",
+    "Choose on scientific grounds, or collect data where their predictions differ.",
+)
+NOT_RANKED = _kind(
+    "not-ranked",
+    WARNING,
+    "A model failed, or its criterion is undefined, so the comparison could not rank it.",
+    "The ranking says nothing against that model; mend it or use another criterion.",
+)
+WINNER_DOUBTFUL = _kind(
+    "winner-doubtful",
+    WARNING,
+    "The best of the compared models fails its own checks: best is not the same as adequate.",
+    "Follow the winner's findings before relying on it.",
+)
+WEIGHTS_DIFFER = _kind(
+    "weights-differ",
+    NOTE,
+    "The compared fits weight the same rows differently, so the ranking judges the weights too.",
+    "Compare their criteria, not their R² or sigma.",
+)
+BETWEEN_GROUPS = _kind(
+    "between-groups",
+    WARNING,
+    "The pooled R² comes mostly from differences between the groups, not from within them.",
+    "Report the R² within groups beside the pooled one.",
+)
+LACK_OF_FIT = _kind(
+    "lack-of-fit",
+    WARNING,
+    "The model misses the means of replicates by more than their scatter explains.",
+    "Try a model of another shape; a high R² does not excuse this.",
+)
+CURVATURE = _kind(
+    "curvature",
+    WARNING,
+    "The residuals bend: they follow a pattern that the model misses.",
+    "Add a curved term, transform a variable, or fit a curve.",
+)
+UNEQUAL_VARIANCE = _kind(
+    "unequal-variance",
+    WARNING,
+    "The size of the residuals changes along the fit, so standard errors are unreliable.",
+    "Weight the rows, transform the response, or use cov='HC3'.",
+)
+AUTOCORRELATION = _kind(
+    "autocorrelation",
+    WARNING,
+    "Neighbouring residuals are correlated, so the rows carry less information than n suggests.",
+    "Model the trend or drift, or use cluster-robust errors over blocks of rows.",
+)
+OUTLIER = _kind(
+    "outlier",
+    WARNING,
+    "A row lies much further from the fit than the other rows' scatter explains.",
+    "Check the row for a mistake; do not remove it only because it fits badly.",
+)
+INFLUENTIAL_POINT = _kind(
+    "influential-point",
+    WARNING,
+    "One row largely decides the fit.",
+    "Refit without it to see what rests on it, and add measurements near it.",
+)
+NON_NORMAL = _kind(
+    "non-normal",
+    WARNING,
+    "The residuals are skewed or heavy-tailed, so prediction intervals are unreliable.",
+    "Try transforming the response.",
+)
+SAMPLED = _kind(
+    "sampled",
+    NOTE,
+    "A calculation that needs rows in memory used a random sample of them.",
+    "A fault in a single row may lie outside the sample.",
+)

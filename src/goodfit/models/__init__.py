@@ -1,0 +1,1 @@
+"""Model strings: formulas, equations and the curve library."""

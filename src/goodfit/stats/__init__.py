@@ -1,0 +1,1 @@
+"""From states to metrics, likelihoods, intervals and findings, vectorised over groups."""
