@@ -1,0 +1,136 @@
+"""Decorators that turn annotated functions into Numba kernels.
+
+A kernel has exactly one signature, taken from its annotations and compiled on first use. Kernels
+allocate nothing and release the interpreter lock; callers pass scratch space and run them on threads.
+"""
+
+import functools
+import inspect
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+from numba.core import event, types
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+from goodfit.progress import LISTENER
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def array_type(dtype: Any, ndim: int = 1, *, layout: str = "C", readonly: bool = False) -> Any:
+    return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, readonly=readonly)
+
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+# Inputs are declared read-only, so that arrays lent by polars or pandas need no second signature.
+InVector = Annotated[Floats, array_type(float, readonly=True)]
+InMatrix = Annotated[Floats, array_type(float, 2, readonly=True)]
+InStrided = Annotated[Floats, array_type(float, 2, layout="A", readonly=True)]
+InIndices = Annotated[Ints, array_type(np.int64, readonly=True)]
+InBytes = Annotated[NDArray[np.uint8], array_type(np.uint8, readonly=True)]
+Vector = Annotated[Floats, array_type(float)]
+Matrix = Annotated[Floats, array_type(float, 2)]
+Stack = Annotated[Floats, array_type(float, 3)]
+Indices = Annotated[Ints, array_type(np.int64)]
+
+# Reference counting is off: with no allocation it only slows the small loops down.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small function into each of its callers."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    compiled = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with global_compiler_lock:
+                compiled = compiled or _compile(function)
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    _enable_cache(dispatcher)
+    with event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _numba_type(hint: Any) -> Any:
+    if hasattr(hint, "__metadata__"):
+        return hint.__metadata__[0]
+    if issubclass(hint, tuple):
+        fields = get_type_hints(hint, include_extras=True).values()
+        return types.BaseTuple.from_types([_numba_type(field) for field in fields], hint)
+    return {int: types.int64, float: types.float64, bool: types.boolean}[hint]
+
+
+def _enable_cache(dispatcher: Any) -> None:
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        # Neither the package nor the home folder is writable.
+        if folder := _private_folder():
+            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = before
+
+
+def _private_folder() -> Path | None:
+    """Return a temporary folder that nobody else can write to: a cache holds machine code."""
+    if not hasattr(os, "getuid"):
+        return None
+    try:
+        folder = Path(tempfile.gettempdir(), f"goodfit-kernels-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+    except OSError:
+        return None
+    return folder if status.st_uid == os.getuid() and status.st_mode & 0o777 == 0o700 else None
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        if listener := LISTENER.get():
+            listener.compiling()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+# A child must not inherit the compiler in the middle of another thread's work.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

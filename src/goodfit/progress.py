@@ -1,0 +1,33 @@
+"""Notices about long work. The library only announces; the command line listens and draws."""
+
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+
+
+class Listener(Protocol):
+    def compiling(self) -> None:
+        """A kernel is not in the cache and is about to be compiled."""
+
+    def advanced(self, label: str, done: int, total: int | None) -> None:
+        """`done` steps of about `total` are finished; done == total ends the job."""
+
+
+LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def tracked(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+    """Yield the items, and tell the listener, if there is one, how far they have got."""
+    listener = LISTENER.get()
+    if listener is None:
+        yield from items
+        return
+    done = 0
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            listener.advanced(label, done, total and max(total, done + 1))
+    finally:
+        listener.advanced(label, done, done)
