@@ -1,0 +1,132 @@
+"""Parquet and Arrow, whose columns have types of their own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from goodfit.data.columns import ColumnKind
+from goodfit.data.files.base import Batch
+from goodfit.data.files.content import Content
+from goodfit.data.files.converter import BadCell, Converter, read_as_fractions, without_codes
+from goodfit.data.files.layout import SAMPLE_ROWS
+from goodfit.data.files.options import ReadOptions
+from goodfit.errors import GoodfitError, unknown
+
+Form = Literal["Parquet", "Arrow", "an Arrow stream"]
+BATCH_ROWS = 1 << 19
+
+
+class ColumnarFile:
+    numbering = "row"
+
+    def __init__(self, content: Content, form: Form, options: ReadOptions) -> None:
+        self._content, self._form, self._options = content, form, options
+        with self._reading():
+            frame = self._frame()
+            self._types = frame.collect_schema().dtypes()
+            self.names = tuple(frame.collect_schema())
+            self.estimated_rows: int = frame.select(pl.len()).collect().item()
+
+    def kind(self, name: str) -> ColumnKind:
+        column = self._column(name)
+        dtype = self._types[column]
+        if dtype in (pl.Date, pl.Datetime):
+            return ColumnKind.DATE
+        if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+            return ColumnKind.NUMBER
+        # Digits that were stored as text on purpose are codes.
+        if dtype != pl.String or all(cell.isdigit() for cell in self._sample[column]):
+            return ColumnKind.LABEL
+        return self._converter.kind(column)
+
+    def batches(self, values: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        columns = {name: self._column(name) for name in (*values, *labels)}
+        for name, column in columns.items():
+            dtype = self._types[column]
+            if dtype.is_nested() or (name in values and dtype in (pl.Binary, pl.Time, pl.Duration)):
+                raise GoodfitError(
+                    f"Column {name!r} of {self._content.name} holds values of type {dtype}. "
+                    "Store it as numbers, dates or text."
+                )
+        first = 1
+        percentages: set[str] = set()
+        for frame in self._frames(list(columns.values())):
+            converted, findings = {}, []
+            for name in values:
+                converted[name], percent = self._values(frame[name], columns[name], first)
+                if percent and name not in percentages:
+                    percentages.add(name)
+                    findings.append(read_as_fractions(name))
+            named = pl.DataFrame({name: frame[name] for name in labels})
+            yield Batch(pl.DataFrame(converted), named, first, tuple(findings))
+            first += frame.height
+
+    def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, bool]:
+        cells = cells.alias("")  # some methods of a Series look it up by name, as a pattern
+        if cells.dtype in (pl.Decimal, pl.Null):
+            cells = cells.cast(pl.Float64)
+        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return without_codes(cells, self._options.na), False
+        cells = cells.cast(pl.String)
+        try:
+            return self._converter.values(column, cells)
+        except BadCell as bad:
+            place = f"Row {first + bad.index_in(cells)} of {self._content.name}"
+            raise bad.at(place, self.names[column]) from None
+
+    def _column(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("column", name, self.names)
+        return self.names.index(name)
+
+    @cached_property
+    def _text_columns(self) -> list[int]:
+        return [i for i, t in enumerate(self._types) if t in (pl.String, pl.Categorical, pl.Enum)]
+
+    @cached_property
+    def _sample(self) -> list[list[str]]:
+        with self._reading():
+            head = self._frame().select(pl.nth(self._text_columns)).head(SAMPLE_ROWS).collect()
+        return [
+            [cell.strip() for cell in head[name].drop_nulls()] if name in head else []
+            for name in self.names
+        ]
+
+    @cached_property
+    def _converter(self) -> Converter:
+        return Converter(self._sample, self._scan, self._options)
+
+    def _scan(self) -> Iterator[dict[int, pl.Series]]:
+        for frame in self._frames(self._text_columns):
+            yield {i: frame[self.names[i]].alias("").cast(pl.String) for i in self._text_columns}
+
+    def _frames(self, columns: list[int]) -> Iterator[pl.DataFrame]:
+        with self._reading():
+            # By position, since polars takes a name such as "^a$" for a pattern.
+            frame = self._frame().select(pl.nth(columns))
+            if self.estimated_rows <= BATCH_ROWS:
+                yield frame.collect()
+            else:
+                yield from frame.collect_batches(chunk_size=BATCH_ROWS)
+
+    def _frame(self) -> pl.LazyFrame:
+        store = self._content.store
+        if self._form == "Parquet":
+            return pl.scan_parquet(store, glob=False, hive_partitioning=False)
+        if self._form == "Arrow":
+            return pl.scan_ipc(store, glob=False, hive_partitioning=False)
+        return self._stream.lazy()
+
+    @cached_property
+    def _stream(self) -> pl.DataFrame:
+        return pl.read_ipc_stream(self._content.store)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._content.damaged(self._form, error) from None

@@ -1,0 +1,183 @@
+"""CSV, TSV and aligned columns."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from goodfit.data.files import layout
+from goodfit.data.files.blocks import RegularBlock, count_regular_lines, read_ahead
+from goodfit.data.files.grid import Block, Grid
+from goodfit.data.files.layout import Row
+from goodfit.data.files.lines import BLOCK, FIRST_BLOCK, LONGEST_LINE, Text
+from goodfit.data.files.options import ALIGNED, ReadOptions, spelt
+from goodfit.errors import GoodfitError, counted
+
+_WIDE_GAPS = "  "  # aligned columns whose cells hold single spaces
+_SEPARATORS = (",", "\t", ";", "|", ALIGNED, _WIDE_GAPS)
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
+_SHORTEST_FAST_BLOCK = 32 << 10
+
+
+class DelimitedFile(Grid):
+    numbering = "line"
+
+    def __init__(self, text: Text, mentioned: Collection[str], options: ReadOptions) -> None:
+        self._text = text
+        name = text.content.name
+        # The limit belongs to the whole process, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        head, complete = _head(text, (options.header or 0) + layout.HEADER_ROWS)
+        self._separator, rows, position = _find_table(head, mentioned, options)
+        if position is None:
+            if options.header:
+                raise GoodfitError(f"Line {options.header} of {name} is empty, so not the header.")
+            raise GoodfitError(f"There is no table in {name}: it is empty.")
+        header = rows[position].cells
+        self._header_line = rows[position].number
+        self._first_line = self._header_line + 1 + sum(cell.count("\n") for cell in header)
+        below = rows[position + 1 : len(rows) if complete else -1]
+        if self._separator in (ALIGNED, _WIDE_GAPS, "\t") and below:
+            header = _matched_to_rows(header, below)
+        self._most_fields = len(header)
+        counts = Counter(len(row.cells) for row in below).most_common(1)
+        self._usual_fields = max(layout.filled_width(header), counts[0][0] if counts else 0)
+        self.estimated_rows = (
+            len(below)
+            if complete and len(below) < layout.SAMPLE_ROWS
+            else head.count("\n") * max(text.content.estimated_size, len(head)) // len(head)
+        )
+        above = [row for row in rows[:position] if row.number > 1 or not _SEP_LINE.match(head)]
+        super().__init__(name, above, header, below, options, complete, self._separator)
+        self._last_heading = max(self._subheadings, default=self._first_line - 1)
+
+    def pieces(self) -> Iterator[list[Row] | Block]:
+        large = self._text.content.estimated_size > BLOCK
+        return read_ahead(self._pieces()) if large else self._pieces()
+
+    def _pieces(self) -> Iterator[list[Row] | Block]:
+        line = 1
+        for block in self._text.blocks():
+            if line > self._last_heading and (lines := self._count_regular(block)):
+                yield RegularBlock(
+                    block, line, lines, self._separator, self._usual_fields, self._rows
+                )
+                line += lines
+                continue
+            # Rows take many times the memory of their text, so they are made a few at a time.
+            text = self._text.decoded(block, line)
+            rows = self._split(text, line)
+            while some := list(islice(rows, 100_000)):
+                yield some
+            line += text.count("\n")
+
+    def _count_regular(self, block: bytes) -> int:
+        separator, fields = self._separator, self._usual_fields
+        if len(block) < _SHORTEST_FAST_BLOCK or ALIGNED in separator or not separator.isascii():
+            return 0
+        if fields > self._most_fields:
+            return 0
+        last = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
+        if any(layout.may_close(row.cells) for row in _rows(last.replace("\r", ""), separator)):
+            return 0
+        return count_regular_lines(block, separator, fields)
+
+    def _rows(self, block: bytes, line: int) -> list[Row]:
+        return list(self._split(self._text.decoded(block, line), line))
+
+    def _split(self, text: str, line: int) -> Iterator[Row]:
+        if line < self._first_line:
+            parts = text.split("\n", self._first_line - line)
+            text = parts[-1] if len(parts) > self._first_line - line else ""
+            line = self._first_line
+        return _rows(text, self._separator, line, strict_in=self.name)
+
+    def check_fields(self, rows: list[Row]) -> None:
+        least, most, usual = len(self.names), self._most_fields, self._usual_fields
+        for number, cells in rows:
+            # Where rows end in a separator, a short one has lost a cell, not just that separator.
+            short = len(cells) < least or (len(cells) < usual and not cells[-1])
+            if short or (len(cells) > most and any(cells[most:])):
+                raise GoodfitError(
+                    f"Line {number} of {self.name} has {counted(len(cells), 'field')}, but the "
+                    f"header on line {self._header_line} has {most}. Correct the line, quoting any "
+                    f"cell that holds the separator. If the table was misjudged, pass "
+                    f"{spelt('separator', 'CHAR')} or {spelt('header', 'LINE')}."
+                )
+
+
+def _head(text: Text, lines: int) -> tuple[str, bool]:
+    """Return enough text to find the header in, and whether that is all of it."""
+    head = ""
+    for block in text.blocks():
+        head += text.decoded(block, head.count("\n") + 1)
+        if len(block) >= FIRST_BLOCK - 3 and (head.count("\n") > lines or len(head) > BLOCK):
+            return head, False
+    return head, True
+
+
+def _find_table(
+    head: str, mentioned: Collection[str], options: ReadOptions
+) -> tuple[str, list[Row], int | None]:
+    """Return the separator that gives the best header, the first rows and the header's position."""
+    declared = _SEP_LINE.match(head)
+    given = options.separator or (declared[1] if declared else None)
+    if given in (None, '"', "\0"):
+        separators = [each for each in _SEPARATORS if each == "," or each in head]
+    else:
+        separators = [ALIGNED, _WIDE_GAPS] if given == ALIGNED else [str(given)]
+
+    def first_rows(separator: str, count: int) -> list[Row]:
+        filled = (row for row in _rows(head, separator) if any(row.cells))
+        return list(islice(filled, min(options.header or 0, len(head)) + count))
+
+    def merit(separator: str) -> tuple[int, ...]:
+        rows = first_rows(separator, layout.HEADER_ROWS)
+        header = layout.find_header(rows, mentioned, options.header)
+        if header is None:
+            return ()
+        widths = [len(row.cells) for row in rows[header.position :]]
+        agreeing = round(10 * widths.count(widths[0]) / len(widths)) if widths[0] > 1 else 0
+        return (*header[:3], agreeing, ALIGNED not in separator, header.filled)
+
+    separator = max(separators, key=merit) if len(separators) > 1 else separators[0]
+    rows = first_rows(separator, layout.HEADER_ROWS + layout.SAMPLE_ROWS + 2)
+    header = layout.find_header(rows, mentioned, options.header)
+    return separator, rows, header.position if header else None
+
+
+def _matched_to_rows(header: list[str], below: list[Row]) -> list[str]:
+    """Allow for a lone "#" before the names, and for the unnamed row numbers of R and pandas."""
+    if header[0] == "#" and len(header) == len(below[0].cells) + 1 > 1:
+        return header[1:]
+    for start in (0, 1):
+        if len(below) > 1 and all(
+            len(cells) == len(header) + 1 and cells[-1] and cells[0] == str(number)
+            for number, (_, cells) in enumerate(below[:5], start)
+        ):
+            return ["", *header]
+    return header
+
+
+def _rows(text: str, separator: str, line: int = 1, strict_in: str | None = None) -> Iterator[Row]:
+    """Split text into rows. Bad quoting is an error if `strict_in` names the file."""
+    lines: Iterator[str] = io.StringIO(text)
+    if separator == ALIGNED:
+        lines = (each.replace("\t", " ").strip() + "\n" for each in lines)
+    elif separator == _WIDE_GAPS:
+        lines = (re.sub(r"[ \t]{2,}", "\t", each.strip()) + "\n" for each in lines)
+    delimiter = "\t" if separator == _WIDE_GAPS else separator
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=bool(strict_in))
+    number = line
+    try:
+        for cells in reader:
+            yield Row(number, list(map(str.strip, cells)))
+            number = line + reader.line_num
+    except csv.Error:
+        if strict_in:
+            raise GoodfitError(
+                f"Line {number} of {strict_in} has a quote that is not closed at the end of its "
+                'cell. Close it, and write a quote inside a quoted cell as "".'
+            ) from None

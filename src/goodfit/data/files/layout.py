@@ -1,0 +1,155 @@
+"""Which rows are the header, the units, the observations and the closing lines."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from goodfit.data.files.spelling import CENSORED, MISSING, is_number, is_value
+
+HEADER_ROWS = 300  # how far down the header is looked for
+SAMPLE_ROWS = 1000
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|\D*[/%°℃‰$€£].*|(?-i:[fpnuµμmcdhkMG]?(g|m|s|[lL]|M|mol|V|A|W|J|N|Pa|Hz|K|Da|eV|"
+    r"Wh|bar|Ω|S|U)(\^?-?[123²³])?)|units?|(sec|second|min|minute|h|hr|hour|d|day|week|month|"
+    r"year|yr|count|degree|metre|meter|lb)s?|(deg|°)? ?[cf]|deg|pp[mbt]|m?a\.?u\.?|r[fl]u|od\d*|"
+    r"[cr]pm|cps|psi|mmhg|usd|eur|gbp|ft|mph|mpg|hp|db|percent",
+    re.I,
+)
+_TOTAL = re.compile(
+    r"((grand|sub|overall)[ -]?)?(totals?|sum|mean|average|avg|totale|totaal|summe|gesamt|"
+    r"mittelwert|moyenne|somme|suma|promedio|合计|合計|итого|σ|∑)\.?( ?\(.*\))? ?:?",
+    re.I,
+)
+_STATISTIC = re.compile(
+    r"(median|sd|s\.d\.|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?|sem?|%?(cv|rsd) ?%?|variance|"
+    r"min(imum)?|max(imum)?|n|count)\.?:?",
+    re.I,
+)
+_NOTE = re.compile(r"```|\(\d+ rows?\)|\*|\D+: |\S+ \S+ \S+ \S")
+_RULE = re.compile(r"[-=+:_ ]+")  # also the "-" that stands for no unit
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]  # without outer spaces
+
+
+class Header(NamedTuple):
+    """A candidate for the header. Tuples compare in order, so the best one is the greatest."""
+
+    heads_data: bool
+    named: int
+    wordy: bool
+    filled: int
+    touches_data: bool
+    earliness: int
+
+    @property
+    def position(self) -> int:
+        return -self.earliness
+
+
+def find_header(
+    rows: Sequence[Row], mentioned: Collection[str], given: int | None
+) -> Header | None:
+    """Return the best candidate among rows that are not blank, or the one on line `given`."""
+    wanted = {_folded(name) for name in mentioned}
+    if given:
+        start = next((i for i, row in enumerate(rows) if row.number == given), None)
+        positions = range(0) if start is None else range(start, start + 1)
+    else:
+        positions = range(min(len(rows), HEADER_ROWS))
+    valued = {
+        i: any(map(is_value, rows[i].cells[:50]))
+        for i in range(positions.start, min(len(rows), positions.stop + 4))
+    }
+
+    def candidate(i: int) -> Header:
+        cells = rows[i].cells
+        names = wanted.intersection(map(_folded, uncommented(cells)))
+        # In a row of data, a group called "a" would pass for the parameter of that name.
+        named = max(0, len(names) - (valued[i] and not any(map(is_value, names))))
+        below = [j for j in range(i + 1, i + 5) if valued.get(j) and _fits(cells, rows[j].cells)]
+        heads_data = bool(below) and (named > 0 or not valued[i])
+        touches_data = named > 0 and i + 1 in below
+        return Header(heads_data, named, not valued[i], sum(map(bool, cells)), touches_data, -i)
+
+    return max(map(candidate, positions), default=None)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _fits(header: list[str], cells: list[str]) -> bool:
+    return (
+        filled_width(header) - (header[0] == "#") <= len(cells)
+        and filled_width(cells) <= len(header) + 1
+    )
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
+
+
+def uncommented(header: list[str]) -> list[str]:
+    """Drop the "# " that NumPy and gnuplot put before the names."""
+    return [header[0].removeprefix("# "), *header[1:]]
+
+
+def column_names(header: list[str]) -> tuple[str, ...]:
+    cells = uncommented(header)[: filled_width(header)]
+    return tuple(
+        unicodedata.normalize("NFC", cell).replace("\n", " ") or f"(column {i})"
+        for i, cell in enumerate(cells, 1)
+    )
+
+
+def count_subheadings(rows: Sequence[Row]) -> int:
+    """Return how many of the rows that follow the header are rules or units."""
+    for count, (_, cells) in enumerate(rows[:3]):
+        below = [row.cells for row in rows[count + 1 : count + 50]]
+        if not (
+            all(_RULE.fullmatch(cell[:200]) for cell in cells if cell) or _are_units(cells, below)
+        ):
+            return count
+    return min(len(rows), 3)
+
+
+def _are_units(cells: list[str], below: list[list[str]]) -> bool:
+    # "n.d." and its like in the first row are observations, and must reach the converter.
+    if any(is_value(cell) or CENSORED.fullmatch(cell) for cell in cells):
+        return False
+    return any(
+        _UNIT.fullmatch(cell[:50]) and any(is_number(row[i]) for row in below if i < len(row))
+        for i, cell in enumerate(cells)
+        if cell.casefold() not in MISSING
+    )
+
+
+def is_comment(cells: list[str], width: int) -> bool:
+    if not cells[0].startswith("#") or cells[0].casefold() in MISSING:
+        return False
+    spaced = cells[0] == "#" or cells[0].startswith(("# ", "##"))
+    if spaced:
+        return len(cells) != width or not any(map(is_value, cells[1:]))
+    return len(cells) == 1 < width
+
+
+def total_label(cells: list[str]) -> tuple[int, str] | None:
+    """Return the position and text of a cell such as "Total" or "Mean"."""
+    return next(((i, cell) for i, cell in enumerate(cells) if _TOTAL.fullmatch(cell[:50])), None)
+
+
+def is_note(cells: list[str]) -> bool:
+    """Whether the row is a lone remark, such as "Source: plate 7"."""
+    filled = [cell for cell in cells if cell]
+    return len(filled) == 1 and bool(_NOTE.match(filled[0][:200])) and not is_value(filled[0])
+
+
+def may_close(cells: list[str]) -> bool:
+    """Whether the row could be one of the lines below the observations."""
+    statistic = any(_STATISTIC.fullmatch(cell[:50]) for cell in cells)
+    return statistic or is_note(cells) or total_label(cells) is not None

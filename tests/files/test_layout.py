@@ -1,0 +1,95 @@
+import pytest
+
+from goodfit.data.files.opening import open_file
+from goodfit.data.files.options import ReadOptions
+from goodfit.errors import GoodfitError
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y,z\n1,2,3\n4,5,6\n7,8,9,10\n", "Line 4 .* has 4 fields"),
+        ("x,y,z\n1,2,3\n4,5\n7,8,9\n", "Line 3 .* has 2 fields"),
+        ("x,y,z\n1,2,3\n4,5,6\n7,8", "Line 4 .* has 2 fields"),
+        ("x,y,z,\n1,2,3,\n4,5,\n7,8,9,\n", "Line 3 .* has 3 fields"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "Line 2 .* has 4 fields"),
+        ("g,y\na,1\nNew York\n", "Line 3 .* has 1 field,"),
+        ('y,g\n1,"a\n2,b\n', "Line 2 .* quote"),
+        ("x,y,y\n1,2,3\n", "Columns 2 and 3 .* 'y'"),
+        ("x,y\nn.d.,n.d.\n1,2\n", "Line 2 .*'n.d.'"),
+        ("g,y\na,failed\nb,2\n", "Line 2 .*'failed'"),
+    ],
+)
+def test_fault_is_named_with_its_line(text, message, read):
+    with pytest.raises(GoodfitError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,x,y\n0,0,1\n0,0,2\n",
+        ",x,y\n0,5,1\n1,6,2\n",
+        '"x" "y"\n"1" 5 1\n"2" 6 2\n',
+        "site name   y\nNew York    1\nBern        2\n",
+        "| x | y |\n|---|---|\n| 5 | 1 |\n| 6 | 2 |\n",
+        '"dose\n(mM)",y\n5,1\n6,2\n',
+        'g,y\n5" pipe,1\n"a,\nb",2\n',
+        "g,y\n#1,1\n#2,2\n",
+        "450,y\n5,1\n6,2\n",
+        "y\n1\n2\n",
+        "g,y\n,-\na,1\nb,2\n",
+        "y against x\nx y\n5 1\n6 2\n",
+        "note;y\na, b, c;1\nd, e;2\n",
+    ],
+)
+def test_awkward_layout(text, read):
+    assert read(text).values["y"] == [1, 2]
+
+
+def test_one_column_with_decimal_commas(read):
+    assert read("y\n1,5\n2,5\n", separator=";").values["y"] == [1.5, 2.5]
+    with pytest.raises(GoodfitError, match="Line 2"):
+        read("y\n1,5\n2,5\n")
+
+
+def test_group_called_like_a_parameter_is_not_the_header(write):
+    table = open_file(write("g,dose,rate\na,1,2\nb,2,3\n"), ["a", "b", "dos"], ReadOptions())
+    assert table.names == ("g", "dose", "rate")
+
+
+def test_header_option(read):
+    assert read("x,y\n9,9\nx,y\n5,1\n", header=3).values["y"] == [1]
+
+
+def test_header_alone_gives_an_empty_batch(read):
+    assert [len(batch.values) for batch in read("x,y\n").table.batches(["y"], [])] == [0]
+
+
+def test_everything_skipped_is_reported(read):
+    found = read("Run 7\ng,y\n,mV\na,1\n\n# pause\nb,2\nMean,1.5\nSD,0.7\n")
+    assert (found.values["y"], found.numbers) == ([1, 2], [4, 7])
+    assert found.messages == [
+        "rows-skipped: Skipped line 1 above the header, starting 'Run 7'.",
+        "rows-skipped: Skipped line 3 as part of the header, starting 'mV'.",
+        "rows-skipped: Skipped line 5 as empty.",
+        "rows-skipped: Skipped line 6 as comment, starting '# pause'.",
+        "rows-skipped: Skipped lines 8 and 9 below the observations, starting 'Mean 1.5'.",
+    ]
+
+
+@pytest.mark.parametrize("last", ["Total,3,", "TOTAL:,3,", ",3,Sum", "Grand total,3"])
+def test_total_in_an_unused_column_is_not_an_observation(last, read):
+    assert read(f"g,y,note\na,1,\nb,2,\n{last}\n").values["y"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "groups", [["Total", "a", "Total"], ["a", "Total", "Total"], ["a", "b", "Total N"], "abN"]
+)
+def test_real_group_is_kept(groups, read):
+    text = "g,y\n" + "".join(f"{group},{y}\n" for y, group in enumerate(groups))
+    assert read(text).values["y"] == [0, 1, 2]
+
+
+def test_total_can_be_kept(read):
+    assert read("g,y\na,1\nMean,2\n", totals="keep").values["y"] == [1, 2]
