@@ -55,6 +55,7 @@ def test_file_cut_short_is_refused(form, tmp_path, read):
         (b"\n \n", "empty"),
         (gzip.compress(b""), "empty"),
         (b"[]", "no records"),
+        (b'```json\n[{"y": 1}]\n```', "JSON at line 1"),
         (bytes(range(256)) * 4, "not text"),
         (b'{"y": 1}\n{"y": 2}\n{"y": }\n', "line 3"),
         (b'[{"y": 1}, 2]', "Row 2 .* not a record"),

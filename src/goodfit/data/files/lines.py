@@ -28,10 +28,8 @@ class Text:
             # End the sample between two characters.
             ends = range(4 * FIRST_BLOCK, 0, -4)
             head = head[: next((end for end in ends if head[end] < 0x80), -1)]
-        matches = [] if encoding else list(from_bytes(head, cp_isolation=_ENCODINGS))
-        # Any UTF-8 is valid Windows-1252 too, and in a short file can even look more likely.
-        match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
-        self.encoding = encoding or (match.encoding if match else "utf_8")
+        match = None if encoding else _likeliest_encoding(head)
+        self.encoding = encoding or match or "utf_8"
         self.start = head.decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n")
         controls = sum(
             map(self.start[:4096].count, "\0\1\2\3\4\5\6\7\x0e\x0f\x10\x11\x12\x13\x14\x15")
@@ -98,3 +96,10 @@ class Text:
             f"{part} of {self.content.name} is not {self.encoding} text. "
             f"Name the file's encoding, such as {spelt('encoding', 'cp1252')}."
         )
+
+
+def _likeliest_encoding(head: bytes) -> str | None:
+    # The library judges by how much like prose the result is, which a table is not. So nothing is
+    # rejected on that score, and valid UTF-8 wins unless it is the zeros of UTF-16.
+    names = [match.encoding for match in from_bytes(head, threshold=100, cp_isolation=_ENCODINGS)]
+    return "utf_8" if "utf_8" in names and b"\0" not in head[:8] else next(iter(names), None)

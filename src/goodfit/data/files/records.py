@@ -15,7 +15,8 @@ from goodfit.data.files.spelling import Stored
 from goodfit.errors import GoodfitError
 
 Record = tuple[int, dict[str, Any]]
-_START = re.compile(r'\[\s*(\{|\]\s*$|\[)|\{\s*["}]')
+# A fence or a comment above JSON is let through, for the parser to name as the fault.
+_START = re.compile(r'((?:```|//).*\s*)?(?:\[\s*(\{|\]\s*$|\[)|\{\s*["}])')
 _LINES = re.compile(r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _ROWS_AT_ONCE = 100_000
 

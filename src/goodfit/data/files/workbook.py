@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import BinaryIO, cast
 
 from python_calamine import (
-    CalamineSheet,
     CalamineWorkbook,
     CellError,
     MergedCellsNotSupported,
@@ -76,9 +75,9 @@ def _read_sheets(content: Content, wanted: str | int | None) -> dict[str, list[R
         try:
             _check_size(stream, content.name)
             stream.seek(0)
-            book = CalamineWorkbook.from_filelike(stream, load_merged_cells=True)
+            book = CalamineWorkbook.from_filelike(stream)
             titles = _titles(book, wanted)
-            return {title: _filled_rows(book.get_sheet_by_name(title)) for title in titles}
+            return {title: _filled_rows(book, title) for title in titles}
         except (GoodfitError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in calamine is not an Exception
@@ -121,7 +120,8 @@ def _titles(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     raise unknown("sheet", str(wanted), titles)
 
 
-def _filled_rows(sheet: CalamineSheet) -> list[Row]:
+def _filled_rows(book: CalamineWorkbook, title: str) -> list[Row]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     stored = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     cells = [[_as_text(cell) for cell in row] for row in cast(list[list[object]], stored)]
     with suppress(MergedCellsNotSupported):
