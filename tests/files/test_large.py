@@ -22,6 +22,7 @@ def small_blocks(monkeypatch):
     for module in (lines, delimited):
         monkeypatch.setattr(module, "FIRST_BLOCK", 16 << 10)
         monkeypatch.setattr(module, "BLOCK", 40 << 10)
+    monkeypatch.setattr(delimited, "_SHORTEST_FAST_BLOCK", 4 << 10)
 
 
 def test_fraction_after_many_whole_numbers(read):
@@ -38,6 +39,11 @@ def test_clean_blocks(end, label, read):
     assert found.labels["g"] == [f"{i % 9:03}" for i in range(N // 3)]
     assert found.numbers == list(range(2, N // 3 + 2))
     assert any(not isinstance(piece, list) for piece in found.table.pieces()) or label[1] == '"'
+
+
+def test_column_of_fractions_keeps_its_type(read):
+    table = read("y\n2.6\n" + "1\n" * N).table
+    assert {batch.values["y"].dtype for batch in table.batches(["y"], [])} == {pl.Float64}
 
 
 def around(line, usual="a,1.5,2\n"):
@@ -68,6 +74,7 @@ def test_oddity_in_a_late_block(line, extra, read):
     found = read(around(line))
     assert found.values["y"] == [1.5] * (N // 2) + extra + [1.5] * (N // 2)
     assert found.numbers[-1] == N + 2 + line.count("\n")
+    assert sum(len(piece) for piece in found.table.pieces() if isinstance(piece, list)) < N / 4
 
 
 @pytest.mark.parametrize(

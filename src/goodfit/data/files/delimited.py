@@ -19,6 +19,7 @@ _WIDE_GAPS = "  "  # aligned columns whose cells hold single spaces
 _SEPARATORS = (",", "\t", ";", "|", ALIGNED, _WIDE_GAPS)
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.I)
 _SHORTEST_FAST_BLOCK = 32 << 10
+_ROWS_AT_ONCE = 100_000
 
 
 class DelimitedFile(Grid):
@@ -59,19 +60,23 @@ class DelimitedFile(Grid):
 
     def _pieces(self) -> Iterator[list[Row] | Block]:
         line = 1
-        for block in self._text.blocks():
-            if line > self._last_heading and (lines := self._count_regular(block)):
-                yield RegularBlock(
-                    block, line, lines, self._separator, self._usual_fields, self._rows
-                )
-                line += lines
-                continue
-            # Rows take many times the memory of their text, so they are made a few at a time.
-            text = self._text.decoded(block, line)
-            rows = self._split(text, line)
-            while some := list(islice(rows, 100_000)):
-                yield some
-            line += text.count("\n")
+        for whole in self._text.blocks():
+            waiting = [whole]
+            while waiting:
+                block = waiting.pop()
+                if line > self._last_heading and (lines := self._count_regular(block)):
+                    fields = self._usual_fields
+                    yield RegularBlock(block, line, lines, self._separator, fields, self._rows)
+                    line += lines
+                elif middle := _middle(block):
+                    # Halving keeps one odd line from sending all its neighbours the slow way.
+                    waiting += [block[middle:], block[:middle]]
+                else:
+                    text = self._text.decoded(block, line)
+                    rows = self._split(text, line)
+                    while some := list(islice(rows, _ROWS_AT_ONCE)):
+                        yield some
+                    line += text.count("\n")
 
     def _count_regular(self, block: bytes) -> int:
         separator, fields = self._separator, self._usual_fields
@@ -106,6 +111,12 @@ class DelimitedFile(Grid):
                     f"cell that holds the separator. If the table was misjudged, pass "
                     f"{spelt('separator', 'CHAR')} or {spelt('header', 'LINE')}."
                 )
+
+
+def _middle(block: bytes) -> int:
+    """Return where a long block can be cut between two rows, or else 0."""
+    middle = block.rfind(b"\n", 0, len(block) // 2) + 1
+    return middle if middle > _SHORTEST_FAST_BLOCK and block.count(b'"', 0, middle) % 2 == 0 else 0
 
 
 def _head(text: Text, lines: int) -> tuple[str, bool]:

@@ -103,10 +103,13 @@ class Grid(ABC):
             types = {column: self._converter.plain_type(column) for column in types}
         notes = list(self.notes)
         percentages: set[str] = set()
+        before: dict[str, pl.Series] = {}
         for chunk in self._chunks(types, list(labelled.values())):
             converted = {}
             for name, column in valued.items():
                 converted[name], percent = self._convert(chunk, column)
+                if name in before:
+                    converted[name] = _no_narrower(converted[name], before[name].dtype)
                 if percent and name not in percentages:
                     percentages.add(name)
                     notes.append(read_as_fractions(name))
@@ -115,7 +118,7 @@ class Grid(ABC):
             named = {name: chunk.labels[column] for name, column in labelled.items()}
             findings = (*notes, *chunk.findings)
             yield Batch(pl.DataFrame(converted), pl.DataFrame(named), chunk.numbers, findings)
-            notes = []
+            notes, before = [], converted
 
     def _column(self, name: str) -> int:
         columns = [i for i, other in enumerate(self.names) if other == name]
@@ -225,3 +228,9 @@ class Grid(ABC):
         start = " ".join(filter(None, rows[0].cells))[:40]
         message = f"Skipped {which} {why}" + (f", starting {start!r}." if start else ".")
         return [ROWS_SKIPPED.found(message, advice=advice, count=len(rows), numbers=numbers[:100])]
+
+
+def _no_narrower(values: pl.Series, before: pl.DataType) -> pl.Series:
+    """Keep the type of the batch before, unless this one needs a wider one."""
+    wider = before in (pl.Float64, pl.Datetime) or values.null_count() == len(values)
+    return values.cast(before) if wider else values

@@ -3,7 +3,6 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import pairwise
 from typing import BinaryIO, cast
 
@@ -121,15 +120,18 @@ def _titles(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
 
 
 def _filled_rows(book: CalamineWorkbook, title: str) -> list[Row]:
-    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
     stored = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     cells = [[_as_text(cell) for cell in row] for row in cast(list[list[object]], stored)]
-    with suppress(MergedCellsNotSupported):
-        # A dose or a group merged down over its replicates belongs to each of them.
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-            for row in cells[top + 1 : bottom + 1]:
-                if left < len(row) and any(row):
-                    row[left] = cells[top][left]
+    # A dose or a group merged down over its replicates belongs to each of them.
+    for (top, left), (bottom, _) in merged:
+        for row in cells[top + 1 : bottom + 1]:
+            if left < len(row) and any(row):
+                row[left] = cells[top][left]
     return [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
 
 
