@@ -71,6 +71,12 @@ CONSTANT_TARGET = _kind(
     "Every observed value is the same, so there is no variation for R² to be a share of.",
     "Judge the errors by rmse or mae, and check that this is the right column.",
 )
+CONSTANT_PREDICTION = _kind(
+    "constant-prediction",
+    NOTE,
+    "Every prediction is the same, so pearson_r and scale_loss are undefined.",
+    "R² is then minus bias_loss: zero if the constant is the mean of y, otherwise negative.",
+)
 TOO_FEW_ROWS = _kind(
     "too-few-rows",
     WARNING,

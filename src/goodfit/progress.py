@@ -1,6 +1,6 @@
 """Notices about long work. The library only announces; the command line listens and draws."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
@@ -18,7 +18,9 @@ class Listener(Protocol):
 LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
-def tracked(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+def tracked(
+    items: Iterable[Item], label: str, total: int | None, size: Callable[[Item], int] | None = None
+) -> Iterator[Item]:
     """Yield the items, and tell the listener, if there is one, how far they have got."""
     listener = LISTENER.get()
     if listener is None:
@@ -26,8 +28,9 @@ def tracked(items: Iterable[Item], label: str, total: int | None) -> Iterator[It
         return
     done = 0
     try:
-        for done, item in enumerate(items, 1):
+        for item in items:
             yield item
+            done += size(item) if size else 1
             listener.advanced(label, done, total and max(total, done + 1))
     finally:
         listener.advanced(label, done, done)

@@ -8,7 +8,7 @@ import functools
 import inspect
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
@@ -27,11 +27,16 @@ def array_type(dtype: Any, ndim: int = 1, *, layout: str = "C", readonly: bool =
     return types.Array(numba.from_dtype(np.dtype(dtype)), ndim, layout, readonly=readonly)
 
 
+def record_type(names: Iterable[str], kind: Any = float) -> np.dtype[np.void]:
+    return np.dtype([(name, kind) for name in names], align=True)
+
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 # Inputs are declared read-only, so that arrays lent by polars or pandas need no second signature.
+# Numba does not convert the fields of a named tuple, so those are declared as they are.
 InVector = Annotated[Floats, array_type(float, readonly=True)]
 InMatrix = Annotated[Floats, array_type(float, 2, readonly=True)]
 InStrided = Annotated[Floats, array_type(float, 2, layout="A", readonly=True)]

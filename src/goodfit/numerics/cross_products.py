@@ -140,7 +140,12 @@ def _weigh(
 
 @inlined
 def _accumulate(sums: Four, a: Lanes, b: Four) -> Four:
-    return fma(a, b[0], sums[0]), fma(a, b[1], sums[1]), fma(a, b[2], sums[2]), fma(a, b[3], sums[3])
+    return (
+        fma(a, b[0], sums[0]),
+        fma(a, b[1], sums[1]),
+        fma(a, b[2], sums[2]),
+        fma(a, b[3], sums[3]),
+    )
 
 
 @inlined

@@ -6,9 +6,6 @@ from typing import NamedTuple
 from goodfit.numerics import marquardt
 from goodfit.numerics.compiled import (
     Indices,
-    InIndices,
-    InMatrix,
-    InVector,
     Matrix,
     Stack,
     Vector,
@@ -26,23 +23,23 @@ class Program(NamedTuple):
     data_steps: Steps  # those that do not depend on a parameter
     linear_steps: Steps  # the value, and its derivatives by the linear parameters
     all_steps: Steps
-    constants: InVector
+    constants: Vector
     value: int
-    derivatives: InIndices
+    derivatives: Indices
     linear: int  # how many parameters are linear; they come first
 
 
 class Rows(NamedTuple):
-    columns: InMatrix
-    y: InVector
-    roots: InVector  # roots of the weights, in units that give each group's y a length near 1
-    starts: InIndices
+    columns: Matrix
+    y: Vector
+    roots: Vector  # roots of the weights, in units that give each group's y a length near 1
+    starts: Indices
 
 
 class Jobs(NamedTuple):
     """One entry per start."""
 
-    groups: InIndices
+    groups: Indices
     params: Matrix  # the starts on entry, the best points on return
     rss: Vector
     status: Indices

@@ -33,3 +33,10 @@ def divide(a: Pair, b: Pair) -> Pair:
     first = a[0] / b[0]
     remainder = add(a, multiply((-first, 0.0), b))
     return two_sum(first, remainder[0] / b[0])
+
+
+def add_arrays(a: Pair, b: Pair) -> Pair:
+    """`add`, outside kernels and on whole NumPy arrays."""
+    exact_sum = two_sum.py_func  # type: ignore[attr-defined]
+    high, low = exact_sum(a[0], b[0])
+    return exact_sum(high, low + (a[1] + b[1]))  # type: ignore[no-any-return]

@@ -37,6 +37,7 @@ class Solved(NamedTuple):
     basis: Stack  # a row per orthonormal direction of the design; zero rows otherwise
     residual: Matrix  # the combination that gives the residuals
     residual_low: Matrix
+    gains: Matrix  # the sum of squares that each working column removes, then the rest; scaled
     kept: Annotated[Bools, array_type(bool, 2)]  # by column of the design
     has_constant: Annotated[Bools, array_type(bool)]
     fvu_with_constant: Vector
@@ -48,6 +49,7 @@ class Solved(NamedTuple):
             np.zeros((groups, params)),
             np.zeros((groups, columns - 1, params)),
             np.zeros((groups, columns - 1, columns - 1)),
+            np.zeros((groups, columns)),
             np.zeros((groups, columns)),
             np.zeros((groups, columns)),
             np.zeros((groups, params), bool),
@@ -108,10 +110,12 @@ def solve(
             if work.pivots[j]:
                 unit = 1 / math.sqrt(work.pivots[j])
                 _in_design_terms(j, first, unit, 1.0, scale, work, out.spread[group, j])
+                out.gains[group, j] = (work.products[j, -1] * unit) ** 2
                 for k in range(j + 1):
                     out.basis[group, j, k] = work.basis[j, k] * unit * scale[k]
             if j >= first:
                 out.kept[group, j - first] = work.pivots[j] > 0 or (j == stand_in > 0)
+        out.gains[group, -1] = work.pivots[-1]
         _in_design_terms(columns - 1, first, -1.0, scale[-1], scale, work, out.params[group])
         for k in range(columns):
             out.residual[group, k] = work.basis[-1, k] * (scale[k] / scale[-1])

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from goodfit.numerics.compiled import (
     InVector,
     Matrix,
+    Stack,
     Vector,
     array_type,
     inlined,
     inner,
     kernel,
+    record_type,
 )
 from goodfit.numerics.lanes import (
     WIDTH,
@@ -44,8 +46,9 @@ class Status(IntEnum):
     UNDEFINED = 3  # the model or a derivative is not finite at the start
 
 
+Flags = Annotated[NDArray[np.bool_], array_type(bool, 2)]
 _NUMBERS = "rss damping growth promised size tolerance evaluations"
-_STATE = np.dtype([(name, float) for name in _NUMBERS.split()])
+_STATE = record_type(_NUMBERS.split())
 
 
 class Solver(NamedTuple):
@@ -296,3 +299,28 @@ def decide(s: Solver, size_of_y: float, undamped: int) -> int:
 def advance(s: Solver, size_of_y: float) -> int:
     """`decide`, for passes that are driven from Python."""
     return decide(s, size_of_y, 0)
+
+
+@kernel
+def invert(factors: Stack, held: Flags, lengths: Matrix, inverses: Stack, s: Solver) -> None:
+    """Give each factor's column lengths, and its transposed inverse for columns of unit length.
+
+    Held columns are left out: they become unit vectors of their own.
+    """
+    k = len(s.best)
+    for job in range(len(factors)):
+        factor, inverse = factors[job], inverses[job]
+        clear(s.damped)
+        clear(s.stack)
+        for j in range(k):
+            lengths[job, j] = column_length(factor, j)
+            s.stack[j, k + j] = held[job, j]
+            for i in range(0 if held[job, j] else j + 1):
+                s.stack[j, i] = factor[i, j] / lengths[job, j]
+        absorb(s.damped, s.stack, k, 2 * k)
+        for column in range(k):
+            for j in range(column, -1, -1):
+                rest = 1.0 if j == column else 0.0
+                for i in range(j + 1, column + 1):
+                    rest -= s.damped[j, i] * inverse[column, i]
+                inverse[column, j] = rest / s.damped[j, j]

@@ -19,6 +19,7 @@ from goodfit.numerics.compiled import (
     inlined,
     inner,
     kernel,
+    record_type,
 )
 from goodfit.numerics.lanes import (
     WIDTH,
@@ -39,7 +40,7 @@ MEANS = ("mean_y", "mean_y_low", "mean_f", "mean_f_low", "mean_e", "mean_e_low")
 SECOND_ORDER = ("weight", "yy", "ff", "ee", "yf", "ef", "abs_e", "max_e")
 # For the interval of R²: sums of w² d^i e^j, with d = y - mean y. NaN when they were not folded.
 FOURTH_ORDER = ("w2", "d1", "d2", "d3", "d4", "e2", "e2d1", "e2d2", "e4")
-MOMENTS = np.dtype([(name, float) for name in COUNTS + UNITS + MEANS + SECOND_ORDER + FOURTH_ORDER])
+MOMENTS = record_type(COUNTS + UNITS + MEANS + SECOND_ORDER + FOURTH_ORDER)
 
 Moments = Annotated[NDArray[np.void], array_type(MOMENTS)]
 InMoments = Annotated[NDArray[np.void], array_type(MOMENTS, readonly=True)]
@@ -126,7 +127,13 @@ def _centre(y: InVector, other: InVector, w: InVector, residuals_given: bool, ou
             yf, ef = fma(wy, df, yf), fma(we, df, ef)
             abs_e, max_e = fma(wi, abs(e), abs_e), larger_magnitude(max_e, abs(e))
         out.n, out.weight = len(y), total(weight)
-        out.yy, out.ff, out.ee, out.yf, out.ef = total(yy), total(ff), total(ee), total(yf), total(ef)
+        out.yy, out.ff, out.ee, out.yf, out.ef = (
+            total(yy),
+            total(ff),
+            total(ee),
+            total(yf),
+            total(ef),
+        )
         out.abs_e, out.max_e = total(abs_e), largest_magnitude(max_e)
         out.mean_y, out.mean_f, out.mean_e = centre_y, centre_other, centre_e
         if residuals_given:

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from goodfit.numerics.compiled import Bools, InIndices, InVector, array_type, kernel
+from goodfit.numerics.compiled import Bools, InIndices, InVector, array_type, kernel, record_type
 from goodfit.numerics.moments import (
     INVALID,
     MISSING,
@@ -18,7 +18,7 @@ from goodfit.numerics.moments import (
 )
 
 _FIELDS = "n weight centre_y centre_f centre_e sum_y sum_f sum_e yy ff ee yf ef abs_e max_e missing"
-_TALLY = np.dtype([(name, float) for name in _FIELDS.split()])
+_TALLY = record_type(_FIELDS.split())
 Tallies = Annotated[NDArray[np.void], array_type(_TALLY)]
 Flags = Annotated[Bools, array_type(bool)]
 
@@ -76,11 +76,16 @@ def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
         state.missing = group.missing
         if group.n:
             state.n, state.weight = group.n, group.weight
-            state.mean_y, state.mean_f, state.mean_e = group.centre_y, group.centre_f, group.centre_e
+            state.mean_y, state.mean_f, state.mean_e = (
+                group.centre_y,
+                group.centre_f,
+                group.centre_e,
+            )
             state.yy, state.ff, state.ee = group.yy, group.ff, group.ee
             state.yf, state.ef = group.yf, group.ef
             state.abs_e, state.max_e = group.abs_e, group.max_e
             state.w2 = state.d1 = state.d2 = state.d3 = state.d4 = math.nan
             state.e2 = state.e2d1 = state.e2d2 = state.e4 = math.nan
-            centred = recentre(state, group.sum_y, group.sum_f, group.sum_e, 64.0)
-            doubtful[index] |= not (centred and in_range(state))
+            centred = recentre(state, group.sum_y, group.sum_f, group.sum_e, 256.0)
+            if not (centred and in_range(state)):
+                doubtful[index] = True

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from goodfit.numerics.compiled import Indices, InIndices, Ints, kernel
+from goodfit.numerics.compiled import Floats, Indices, InIndices, Ints, kernel
 
 
 class Piece(NamedTuple):
@@ -64,3 +64,15 @@ def _place_rows(codes: InIndices, places: Indices, order: Indices) -> None:
     for row in range(len(codes)):
         order[places[codes[row]]] = row
         places[codes[row]] += 1
+
+
+def group_sums(values: Floats, starts: Ints) -> Floats:
+    """Return the sum of each group's rows of `values`."""
+    return reduce_groups(np.add, values, starts, 0.0)
+
+
+def reduce_groups(function: np.ufunc, values: Floats, starts: Ints, empty: float) -> Floats:
+    filled = starts[1:] > starts[:-1]
+    reduced = np.full((len(filled), *values.shape[1:]), empty)
+    reduced[filled] = function.reduceat(values, starts[:-1][filled])
+    return reduced

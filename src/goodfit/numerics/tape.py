@@ -21,8 +21,19 @@ from goodfit.numerics.compiled import (
     inlined,
     inner,
     kernel,
+    record_type,
 )
-from goodfit.numerics.lanes import WIDTH, Lanes, lanes_of, load, load_padded, rint, sqrt, store, where
+from goodfit.numerics.lanes import (
+    WIDTH,
+    Lanes,
+    lanes_of,
+    load,
+    load_padded,
+    rint,
+    sqrt,
+    store,
+    where,
+)
 
 BLOCK = 128
 
@@ -58,8 +69,8 @@ class Op(IntEnum):
     ERF = 25
 
 
-STEP = np.dtype([(name, np.int32) for name in ("op", "target", "left", "right")])
-Steps = Annotated[NDArray[np.void], array_type(STEP, readonly=True)]
+STEP = record_type(("op", "target", "left", "right"), np.uint32)
+Steps = Annotated[NDArray[np.void], array_type(STEP)]
 
 
 def register_space(count: int) -> Matrix:

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from goodfit.errors import GoodfitError
@@ -12,19 +14,23 @@ from goodfit.progress import tracked
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_chosen: int | None = None
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _pool = ThreadPoolExecutor(256, thread_name_prefix="goodfit")
 
 
-def set_threads(threads: int | None) -> None:
-    """Limit goodfit to this many threads. None restores GOODFIT_THREADS, or else every core."""
-    global _chosen
-    _chosen = None if threads is None else _checked(threads)
+@contextmanager
+def limited_to(threads: int | None) -> Iterator[None]:
+    """Use this many threads. None leaves it to GOODFIT_THREADS, or else uses every core."""
+    token = _limit.set(_limit.get() if threads is None else _checked(threads))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def thread_count() -> int:
-    if _chosen:
-        return _chosen
+    if limit := _limit.get():
+        return limit
     if setting := os.environ.get("GOODFIT_THREADS"):
         return _checked(setting)
     if hasattr(os, "sched_getaffinity"):
@@ -59,6 +65,8 @@ def run_tasks(
 
     def take_tasks(label: str | None) -> None:
         nonlocal collected, stopped
+        # The threads are all busy now, so work that is nested in a task stays on its own.
+        token = _limit.set(1)
         try:
             for index in tracked(waiting, label, len(tasks) // threads) if label else waiting:
                 if stopped:
@@ -73,6 +81,8 @@ def run_tasks(
         except BaseException:
             stopped = True
             raise
+        finally:
+            _limit.reset(token)
 
     threads = max(1, min(thread_count(), len(tasks)))
     helpers = [_pool.submit(take_tasks, None) for _ in range(threads - 1)]

@@ -1,0 +1,148 @@
+"""Sources that are read a batch at a time: files, lazy frames and iterators."""
+
+import glob
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk, Columns, RowNames
+from goodfit.data.columns import ColumnKind, find_column
+from goodfit.data.containers import as_array, as_labels
+from goodfit.data.files.options import ReadOptions
+from goodfit.data.labels import Labels
+from goodfit.data.memory import Table
+from goodfit.data.source import Source
+from goodfit.errors import GoodfitError
+
+_BATCH_ROWS = 1 << 19
+
+
+class Files(Source):
+    """One file, or all that a pattern matches, in the order of their names."""
+
+    def __init__(self, pattern: str, mentioned: Collection[str], options: ReadOptions) -> None:
+        from goodfit.data.files.opening import open_file
+
+        self._paths = [pattern]
+        if glob.has_magic(pattern) and not Path(pattern).exists():
+            self._paths = sorted(glob.glob(pattern, recursive=True))
+            if not self._paths:
+                raise GoodfitError(
+                    f"No file matches {pattern!r}. Check the folder and the pattern."
+                )
+        self._mentioned, self._options = mentioned, options
+        self._first = open_file(self._paths[0], mentioned, options)
+        self._places = [Path(path).absolute() if path != "-" else None for path in self._paths]
+        self._stamps = [_stamp(place) for place in self._places]
+        self.names = self._first.names
+        sizes = [size for size, _ in self._stamps]
+        self.estimated_rows = self._first.estimated_rows * max(sum(sizes), 1) // max(sizes[0], 1)
+
+    def kind(self, name: str) -> ColumnKind:
+        return self._first.kind(name)
+
+    def vouches_for_rows(self) -> bool:
+        return True
+
+    def chunks(self, columns: Columns) -> Iterator[Chunk]:
+        from goodfit.data.files.opening import open_file
+
+        for index, (path, place) in enumerate(zip(self._paths, self._places, strict=True)):
+            if _stamp(place) != self._stamps[index]:
+                raise GoodfitError(f"{path!r} has changed since it was first read. Start again.")
+            file = open_file(str(place), self._mentioned, self._options) if index else self._first
+            try:
+                own = {name: find_column(name, file.names) for name in columns.names}
+            except GoodfitError as error:
+                raise GoodfitError(f"In {path!r}: {error}") from None
+            values, labels = ([own[name] for name in names] for names in columns)
+            for batch in file.batches(values, labels):
+                count = max(batch.values.height, batch.labels.height)
+                ids = batch.numbers
+                files = None
+                if len(self._paths) > 1:
+                    files = Labels(np.broadcast_to(np.int64(0), count), np.array([path], object))
+                yield Chunk(
+                    {name: as_array(batch.values[own[name]]) for name in columns.values},
+                    {name: as_labels(batch.labels[own[name]]) for name in columns.labels},
+                    RowNames(
+                        range(ids, ids + count) if isinstance(ids, int) else ids,
+                        file.numbering,
+                        files,
+                    ),
+                    findings=batch.findings,
+                )
+
+
+def _stamp(place: Path | None) -> tuple[int, int]:
+    if place is None or not place.is_file():
+        return 0, 0
+    status = place.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _numbered(tables: Iterable[Table], columns: Columns) -> Iterator[Chunk]:
+    position = 0
+    for table in tables:
+        try:
+            chunk = next(table.chunks(columns))
+        except GoodfitError as error:
+            raise GoodfitError(f"In the batch from row {position:,} on: {error}") from None
+        yield replace(chunk, rows=RowNames(range(position, position + len(chunk))))
+        position += len(chunk)
+
+
+class Lazy(Source):
+    """A polars LazyFrame."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self._empty = Table(frame.collect_schema().to_frame())
+        self.names = self._empty.names
+
+    def kind(self, name: str) -> ColumnKind:
+        kind = self._empty.kind(name)
+        if kind is ColumnKind.LABEL:
+            return Table(self._frame.select(name).head(200).collect()).kind(name)
+        return kind
+
+    def chunks(self, columns: Columns) -> Iterator[Chunk]:
+        batches = self._frame.select(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
+        return _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
+
+
+class Batches(Source):
+    """Tables, or (y, predicted[, weights]) tuples, that can be read only once."""
+
+    def __init__(self, batches: Iterable[Any], roles: tuple[str, ...]) -> None:
+        tables = (
+            Table(dict(zip(roles, batch, strict=False)) if isinstance(batch, tuple) else batch)
+            for batch in batches
+        )
+        first = next(tables, None)
+        if first is None:
+            raise GoodfitError("There are no batches, so no rows. Was the iterator already used?")
+        self._first, self.names, self.from_pandas = first, first.names, first.from_pandas
+        self._tables: Iterator[Table] | None = itertools.chain([first], tables)
+
+    def kind(self, name: str) -> ColumnKind:
+        return self._first.kind(name)
+
+    def load(self, columns: Columns, most_cells: float) -> None:
+        return None
+
+    def chunks(self, columns: Columns) -> Iterator[Chunk]:
+        tables, self._tables = self._tables, None
+        if tables is None:
+            raise GoodfitError(
+                "This needs the rows again, but batches can be read only once. "
+                "Pass a table, a file or a LazyFrame instead."
+            )
+        return _numbered(tables, columns)
+
+    def __getstate__(self) -> Mapping[str, Any]:
+        return {"names": self.names, "from_pandas": self.from_pandas, "_tables": None}

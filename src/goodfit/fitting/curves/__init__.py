@@ -1,0 +1,1 @@
+"""Curves: start values, descent, and what the data determine."""

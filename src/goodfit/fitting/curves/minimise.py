@@ -1,0 +1,189 @@
+"""From whatever is known about the start to each group's minimum."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.fitting.curves import entries
+from goodfit.fitting.curves.curve import Curve
+from goodfit.fitting.curves.determined import Determined, determine, generic_rank
+from goodfit.fitting.curves.problems import (
+    FINISH,
+    SCREEN,
+    Driven,
+    Effort,
+    Loaded,
+    Problem,
+    load,
+)
+from goodfit.fitting.curves.search import Best, narrow, same_minimum, search
+from goodfit.fitting.observations import sampled
+from goodfit.fitting.values import Quantity
+from goodfit.numerics.compiled import Bools, Floats, Ints
+from goodfit.numerics.descent import Jobs
+from goodfit.numerics.marquardt import Status
+from goodfit.numerics.segments import group_of_rows
+
+# The search sees this many rows of a larger group, or the second number if that was not enough.
+SEARCHED_ROWS = 1_500, 30_000
+_MOST_ROWS_IN_A_KERNEL = 50_000
+_FIRST_TRY, _PROJECTED, _LAST_TRY = (
+    Effort(100, 0, 1e-11),
+    Effort(400, 400, 1e-7),
+    Effort(1500, 1500, 1e-11),
+)
+
+
+class Minima(NamedTuple):
+    """One entry per group, in the solver's order of parameters and the user's units."""
+
+    params: Floats
+    converged: Bools
+    spread: Floats
+    loose: Bools
+    rank: Floats
+    replaced: Bools  # the user's start did not lead here
+
+    @classmethod
+    def empty(cls, groups: int, k: int) -> "Minima":
+        flags = np.zeros((2, groups), bool)
+        params, loose = np.full((groups, k), np.nan), np.zeros((groups, k), bool)
+        return cls(params, flags[0], np.zeros((groups, k, k)), loose, np.zeros(groups), flags[1])
+
+    def put(self, groups: Ints | Bools | slice, other: "Minima") -> None:
+        for target, values in zip(self, other, strict=True):
+            target[groups] = values
+
+    @property
+    def sound(self) -> Bools:
+        return self.converged & ~self.loose.any(axis=1)
+
+
+def summarise(problem: Problem, jobs: Jobs, found: Determined | None = None) -> Minima:
+    spread, loose = found or determine(problem, jobs)
+    spread /= problem.units[jobs.groups, None, None]
+    rank = np.full(len(spread), float(problem.curve.free.sum()))
+    converged = (jobs.status == Status.CONVERGED) & np.isfinite(jobs.params).all(axis=1)
+    return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool))
+
+
+def _finish(problem: Loaded, groups: Ints, starts: Floats, effort: Effort) -> Jobs:
+    jobs = problem.descend(groups, starts, effort, factors=True)
+    preferred = entries.canonical(problem.curve, jobs.params)
+    if preferred is not jobs.params and len(
+        moved := np.flatnonzero((preferred != jobs.params).any(axis=1))
+    ):
+        again = problem.descend(groups[moved], preferred[moved], FINISH, factors=True)
+        for target, values in zip(jobs[1:], again[1:], strict=True):
+            target[moved] = values
+    return jobs
+
+
+def minimise(problem: Loaded) -> Minima:
+    curve, groups = problem.curve, np.arange(len(problem.sizes))
+    seeds, best = entries.guesses(problem), Best(problem)
+    minima, doubtful = Minima.empty(len(groups), len(curve.names)), groups
+    if seeds.shape[1]:
+        starts = seeds[:, 0]
+        if np.isnan(curve.start).any():
+            starts = entries.canonical(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
+        first = _finish(problem, groups, starts, _FIRST_TRY)
+        minima = summarise(problem, first)
+        doubtful = np.flatnonzero(~(minima.sound & _fits_well(problem, first.rss)))
+        if not len(doubtful):
+            return minima
+        best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
+        if len(stuck := np.flatnonzero(~minima.sound)):
+            best.offer(stuck, *narrow(problem, stuck, starts[stuck, None], _PROJECTED, 1))
+    own = best.rss.copy()
+    if curve.searched.any():
+        search(problem, doubtful, best, seeds[doubtful][:, :4])
+    last = _finish(problem, doubtful, best.params[doubtful], FINISH)
+    if len(slow := np.flatnonzero(last.status != Status.CONVERGED)):
+        effort = _LAST_TRY if len(groups) <= 32 else _PROJECTED
+        again = _finish(problem, doubtful[slow], last.params[slow], effort)
+        for target, values in zip(last[1:], again[1:], strict=True):
+            target[slow] = values
+    minima.put(doubtful, summarise(problem, last))
+    if seeds.shape[1] and not np.isnan(curve.start[curve.searched]).any() and curve.searched.any():
+        minima.replaced[doubtful] = (last.rss < own[doubtful]) & ~same_minimum(
+            last.rss, own[doubtful]
+        )
+    if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
+        minima.rank[flat] = generic_rank(problem, flat, minima.params[flat])
+    return minima
+
+
+def _fits_well(problem: Loaded, rss: Floats) -> Bools:
+    """Return where a simple curve leaves so little that no other minimum is worth looking for."""
+    curve, rows = problem.curve, problem.rows
+    if not curve.simple or not curve.searched.any():
+        return np.full(len(rss), curve.simple)
+    firsts, weights = rows.starts[:-1], rows.roots
+    scaled = rows.y * weights
+    share = np.add.reduceat(scaled * (weights / weights.max()), firsts)
+    share /= np.add.reduceat(np.square(weights / weights.max()), firsts)
+    tss = np.add.reduceat(
+        np.square(scaled - weights / weights.max() * np.repeat(share, problem.sizes)), firsts
+    )
+    well = rss < 0.02 * tss
+    if len(rows.columns) == 1 and (noisy := ~well & (rss < 0.5 * tss)).any():
+        # Noisy data: the fit should leave no more than the scatter between neighbouring points.
+        group = group_of_rows(rows.starts)
+        order = np.flatnonzero(noisy[group])
+        order = order[np.lexsort([rows.columns[0, order], group[order]])]
+        steps = np.diff(rows.y[order]) * weights[order[1:]] * (np.diff(group[order]) == 0)
+        well |= noisy & (rss < 0.6 * np.bincount(group[order[1:]], steps**2, len(rss)))
+    return np.asarray(well)
+
+
+def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints, Minima]:
+    """Return the groups that have rows in a chunk that holds them whole, and their minima."""
+    starts = chunk.starts
+    sizes = starts[1:] - starts[:-1]
+    groups = np.flatnonzero(sizes)
+    if not len(groups):
+        return groups, Minima.empty(0, len(curve.names))
+    entries.check_domains(curve, chunk)
+    if sizes.max() <= SEARCHED_ROWS[0]:
+        return groups, minimise(load(curve, response, chunk))
+    minima = Minima.empty(len(groups), len(curve.names))
+    large = sizes > SEARCHED_ROWS[0]
+    if not large[groups].all():
+        minima.put(~large[groups], minimise(load(curve, response, sampled(~large * 1.0, chunk))))
+    for place in np.flatnonzero(large[groups]):
+        rows = chunk.take(slice(*starts[groups[place] : groups[place] + 2]))
+
+        def whole(sample: Loaded, rows: Chunk = rows) -> Problem:
+            fits = len(rows) <= _MOST_ROWS_IN_A_KERNEL
+            return load(curve, response, rows) if fits else Driven(sample, response, rows)
+
+        def sample(most: int, rows: Chunk = rows) -> Chunk:
+            return sampled(np.array([most / len(rows)]), rows)
+
+        minima.put(slice(place, place + 1), minimise_large(curve, response, sample, whole))
+    return groups, minima
+
+
+def minimise_large(
+    curve: Curve,
+    response: Quantity,
+    sample: Callable[[int], Chunk],
+    whole: Callable[[Loaded], Problem],
+) -> Minima:
+    """Search a sample of one group's rows, and finish on all of them."""
+    only = np.zeros(1, np.int64)
+    for most in SEARCHED_ROWS:
+        part = load(curve, response, sample(most))
+        rough, problem = minimise(part), whole(part)
+        jobs = problem.descend(only, rough.params, FINISH, factors=True)
+        if ((preferred := entries.canonical(curve, jobs.params)) != jobs.params).any():
+            jobs = problem.descend(only, preferred, FINISH, factors=True)
+        minima = summarise(problem, jobs)._replace(replaced=rough.replaced)
+        if minima.loose.any():
+            minima.rank[:] = rough.rank
+        if (minima.sound & rough.sound).all() or rough.rank[0] < curve.free.sum():
+            break
+    return minima

@@ -1,0 +1,293 @@
+"""A curve's solution, and what may be claimed about it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data.chunk import Chunk, Columns
+from goodfit.errors import GoodfitError, listed, quoted
+from goodfit.fitting import sums
+from goodfit.fitting.curves import entries
+from goodfit.fitting.curves.curve import Curve
+from goodfit.fitting.curves.minimise import Minima, minimise_chunk, minimise_large
+from goodfit.fitting.curves.problems import Driven
+from goodfit.fitting.curves.shared import minimise_shared
+from goodfit.fitting.observations import Observations
+from goodfit.fitting.solution import Solution, lengths
+from goodfit.fitting.values import Quantity, as_floats
+from goodfit.models.equation import Equation
+from goodfit.numerics.compiled import Bools, Floats
+from goodfit.numerics.moments import Moments
+from goodfit.numerics.segments import Piece, reduce_groups
+from goodfit.stats import distributions, metrics
+from goodfit.stats.rules import Rule
+from goodfit.stats.totals import Totals
+
+Described = tuple[str, dict[str, Any]]
+_ROWS_PER_TASK = 1 << 15
+
+
+def _not_converged(s: "CurveSolution") -> Described:
+    if not np.isfinite(s.attempt_fvu[0]) and not s.no_effect[0]:
+        return "The equation is undefined on some rows for every start that was tried.", {}
+    last = dict(zip(s.names, s.params[0].tolist(), strict=True))
+    return "The solver found no minimum: the parameters kept drifting.", {"last_tried": last}
+
+
+def _not_identifiable(s: "CurveSolution") -> Described:
+    names, rank = s.named(s.loose), int(s.totals.p[0])
+    message = f"The data do not determine {quoted(names)}: other values fit equally well."
+    if rank < s.curve.free.sum() and not s.curve.shared:
+        message += f" Of {s.curve.free.sum()} parameters, only {rank} can be told apart."
+    return message, {"parameters": names, "rank": rank}
+
+
+def _at_bound(s: "CurveSolution") -> Described:
+    names = s.named(s.at_bound)
+    values = [f"{name} = {s.params[0, s.names.index(name)]:g}" for name in names]
+    return f"The fit ends on a bound: {listed(values)}.", {"parameters": names}
+
+
+def _no_effect(s: "CurveSolution") -> Described:
+    p_value = float(s.effect_p_value[0])
+    message = (
+        f"The curve fits no better than a constant (p = {p_value:.2g}), so its shape means nothing."
+    )
+    tried = dict(zip(s.names, s.params[0].tolist(), strict=True))
+    return message, {"p_value": p_value, "least_squares_values": tried}
+
+
+def _outside_range(s: "CurveSolution") -> Described:
+    found = {
+        name: (value[0], low[0], high[0])
+        for name, (value, low, high, out) in s.positions.items()
+        if out[0]
+    }
+    parts = [
+        "{} = {:.4g} lies outside the measured {:.4g} to {:.4g}".format(n, *v)
+        for n, v in found.items()
+    ]
+    return f"{listed(parts)}.", {"quantities": list(found)}
+
+
+@dataclass(frozen=True, eq=False)
+class CurveSolution(Solution):
+    curve: Curve
+    settled: Bools
+    loose: Bools
+    replaced: Bools
+    attempt_fvu: Floats  # at the best point, converged or not
+    ranges: Floats  # (group, component, low or high) of the entries' predictors
+
+    kind = "curve"
+    rules = (
+        Rule(kinds.NOT_CONVERGED, lambda s: ~s.converged & (s.totals.n > 0), _not_converged),
+        Rule(kinds.NO_EFFECT, lambda s: s.no_effect, _no_effect),
+        Rule(
+            kinds.NOT_IDENTIFIABLE, lambda s: s.loose.any(axis=1) & s.converged, _not_identifiable
+        ),
+        Rule(kinds.AT_BOUND, lambda s: s.at_bound.any(axis=1) & s.converged, _at_bound),
+        Rule(kinds.OUTSIDE_RANGE, lambda s: s.outside_range, _outside_range),
+        Rule(
+            kinds.START_REPLACED,
+            lambda s: s.replaced & s.converged,
+            lambda _: ("The start values did not lead to the best fit; a search found it.", {}),
+        ),
+    )
+
+    def named(self, flags: Bools) -> list[str]:
+        return [name for name, flag in zip(self.names, flags[0], strict=True) if flag]
+
+    @property
+    def predictors(self) -> Columns:
+        return Columns(self.curve.form.columns)
+
+    @property
+    def converged(self) -> Bools:
+        return self.settled
+
+    @property
+    def free(self) -> Bools:
+        return self.curve.free[self.curve.places]
+
+    @cached_property
+    def at_bound(self) -> Bools:
+        lower, upper = self.curve.lower[self.curve.places], self.curve.upper[self.curve.places]
+        return np.asarray(((self.params == lower) | (self.params == upper)) & self.free)
+
+    @cached_property
+    def effect_p_value(self) -> Floats:
+        n, fvu = self.totals.n, self.attempt_fvu
+        p = self.totals.p + self.curve.shared
+        found = distributions.f_test(1 - fvu, np.maximum(p - 1, 1), fvu, n - p)[1]
+        return np.where((self.totals.yy == 0) & (n > 1) & self.converged, 1.0, found)
+
+    @cached_property
+    def no_effect(self) -> Bools:
+        return (self.effect_p_value > 0.05) & bool(self.curve.form.columns)
+
+    @cached_property
+    def _meaningless(self) -> Bools:
+        """Without an effect, a library curve has no midpoint, slope or rate to report."""
+        shapes = np.zeros(len(self.names), bool)
+        if not self.curve.form.components:
+            return shapes[None]
+        shapes = self.curve.places >= self.curve.linear
+        shapes &= self.free & (self.curve.places < len(self.names) - self.curve.shared)
+        return self.no_effect[:, None] & shapes
+
+    @cached_property
+    def estimates(self) -> Floats:
+        return np.where(self.converged[:, None] & ~self._meaningless, self.params, np.nan)
+
+    @cached_property
+    def estimated(self) -> Bools:
+        doubtful = self.loose | self.at_bound | self._meaningless
+        return self.converged[:, None] & self.free & ~doubtful
+
+    @cached_property
+    def derived(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each derived quantity's values and standard errors, by the delta method."""
+        form, found = self.curve.form, {}
+        for name in form.derived:
+            assert isinstance(form, Equation)
+            value, *slopes = form.derive(name, self.params)
+            used = np.isin(self.names, form.derived[name].params)
+            with np.errstate(all="ignore"):
+                error = lengths(np.einsum("gij,jg->gi", self.covariance_root, slopes), 1)
+            found[name] = (
+                np.where(self.converged & ~self.no_effect & np.isfinite(value), value, np.nan),
+                np.where(
+                    (self.estimated | ~self.free)[:, used].all(axis=1) & ~self.no_effect,
+                    error,
+                    np.nan,
+                ),
+            )
+        return found
+
+    @cached_property
+    def positions(self) -> dict[str, tuple[Floats, Floats, Floats, Bools]]:
+        """Each quantity that is a value of x, the measured range, and whether it is outside it."""
+        found = {}
+        for place, part in enumerate(self.curve.form.components):
+            low, high = self.ranges[:, place].T
+            for name in (part.names[name] for name in part.entry.positions):
+                is_param = name in self.names
+                if not is_param or self.free[self.names.index(name)]:
+                    value = (
+                        self.estimates[:, self.names.index(name)]
+                        if is_param
+                        else self.derived[name][0]
+                    )
+                    found[name] = value, low, high, (value < low) | (value > high)
+        return found
+
+    @property
+    def outside_range(self) -> Bools:
+        flags = [outside for *_, outside in self.positions.values()]
+        return np.asarray(np.logical_or.reduce([np.zeros(len(self), bool), *flags]))
+
+    def predict(self, chunk: Chunk) -> Floats:
+        return _predict(self.curve, np.where(self.converged[:, None], self.params, np.nan), chunk)
+
+    def residuals(self, chunk: Chunk) -> Floats:
+        return self.response(chunk) - self.predict(chunk)
+
+    def directions(self, chunk: Chunk, group: int = 0) -> Floats:
+        slopes = self.curve.form.evaluate(
+            _columns(self.curve, chunk), self.params[group], len(chunk), True
+        )
+        used = self.spread[group].any(axis=0)
+        return np.asarray(slopes[1:][used].T @ self.spread[group][:, used].T)
+
+    def refit(self, observations: Observations, response: Quantity | None = None) -> Solution:
+        start = np.empty(len(self.names))
+        start[self.curve.places] = self.params[0]
+        curve = (
+            replace(self.curve, start=start) if len(self) == 1 and self.converged[0] else self.curve
+        )
+        return solve_curve(self.model, response or self.response, curve, observations)
+
+
+def _columns(curve: Curve, chunk: Chunk) -> dict[str, Floats]:
+    return {name: as_floats(chunk.values[name]) for name in curve.form.columns}
+
+
+def _predict(curve: Curve, params: Floats, chunk: Chunk) -> Floats:
+    per_row = params[0] if len(params) == 1 else np.repeat(params.T, np.diff(chunk.starts), axis=1)
+    return np.asarray(curve.form.evaluate(_columns(curve, chunk), per_row, len(chunk))[0])
+
+
+def _misfit(
+    curve: Curve, response: Quantity, params: Floats, chunk: Chunk
+) -> tuple[Moments, Floats]:
+    def fold(piece: Piece) -> Moments:
+        part = chunk.piece(piece)
+        fitted = _predict(curve, params[piece.groups], part)
+        return sums.fold_values(
+            sums.plain(response(part)), fitted, sums.plain(part.weights), piece.starts
+        )
+
+    ranges = np.full((len(params), len(curve.form.components), 2), np.nan)
+    for place, part in enumerate(curve.form.components):
+        if part.entry.positions and (quantity := entries.predictor_of(part)):
+            x = quantity(chunk)
+            # A zero dose is a control: it says nothing about the doses below the lowest.
+            lowest = np.where(x > 0, x, np.inf) if part.entry.doses else x
+            ranges[:, place, 0] = reduce_groups(np.minimum, lowest, chunk.starts, np.inf)
+            ranges[:, place, 1] = reduce_groups(np.maximum, x, chunk.starts, -np.inf)
+    return sums.fold_pieces(chunk.starts, _ROWS_PER_TASK, fold), ranges
+
+
+def _merge_misfits(a: tuple[Moments, Floats], b: tuple[Moments, Floats]) -> tuple[Moments, Floats]:
+    low, high = np.minimum(a[1], b[1])[..., 0], np.maximum(a[1], b[1])[..., 1]
+    return sums.merged(a[0], b[0]), np.stack([low, high], axis=-1)
+
+
+def _find_minima(curve: Curve, response: Quantity, rows: Observations) -> Minima:
+    if curve.shared and rows.held is None:
+        raise GoodfitError(
+            "Shared parameters need the rows in memory. Load the columns into a data frame first."
+        )
+    minimise = partial(minimise_shared if curve.shared else minimise_chunk, curve, response)
+    minima = Minima.empty(len(rows.n), len(curve.names))
+    for found in rows.whole_groups(minimise):
+        if isinstance(found, int):
+            group = rows.group(found)
+            group.collect(partial(entries.check_domains, curve))
+            whole = partial(Driven, response=response, rows=group)
+            minima.put(
+                slice(found, found + 1), minimise_large(curve, response, group.sample, whole)
+            )
+        else:
+            minima.put(*found)
+    return minima
+
+
+def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations) -> CurveSolution:
+    minima, places = _find_minima(curve, response, rows), curve.places
+    params, spread, loose = (
+        minima.params[:, places],
+        minima.spread[:, :, places],
+        minima.loose[:, places],
+    )
+    moments, ranges = rows.fold(partial(_misfit, curve, response, params), _merge_misfits)
+    complete = moments["n"] == rows.n
+    fvu = np.where(complete, metrics.fvu(Totals(moments)), np.nan)
+    converged = minima.converged & complete
+    pooled_error = None
+    if curve.shared:
+        df = float(rows.n.sum() - minima.rank.sum() - curve.free[-curve.shared :].sum())
+        rss = float(np.nansum(metrics.rss(Totals(moments))))
+        pooled_error = math.sqrt(rss / df) if df > 0 else math.nan, df
+    moments["n"] = rows.n
+    moments["weight"][~converged] = np.nan
+    totals = Totals(moments, minima.rank, None, rows.survey.log_weights, pooled_error)
+    return CurveSolution(
+        *(model, response, rows, curve.form.params, params, spread, totals, None),
+        *(curve, converged, loose, minima.replaced, fvu, ranges),
+    )

@@ -1,0 +1,143 @@
+"""The two passes of a linear fit: the cross-products, and the residuals."""
+
+import threading
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.fitting import sums
+from goodfit.fitting.linear.design import Design
+from goodfit.fitting.solution import piece_rows
+from goodfit.fitting.values import Quantity
+from goodfit.numerics import cross_products
+from goodfit.numerics.compiled import Floats
+from goodfit.numerics.double_double import add_arrays
+from goodfit.numerics.moments import MOMENTS, Moments
+from goodfit.numerics.segments import Piece, pieces
+from goodfit.numerics.threads import run_tasks
+
+_scratch = threading.local()
+_NO_GRADIENTS = np.empty((0, 0))
+
+
+def _blocks(columns: int) -> tuple[Floats, Floats]:
+    if getattr(_scratch, "columns", None) != columns:
+        _scratch.blocks = cross_products.block_space(columns), cross_products.block_space(columns)
+        _scratch.columns = columns
+    return _scratch.blocks  # type: ignore[no-any-return]
+
+
+class Products(NamedTuple):
+    """The mergeable state of a linear fit."""
+
+    high: Floats
+    low: Floats
+    largest: Floats
+
+    @classmethod
+    def zeros(cls, groups: int, columns: int) -> "Products":
+        high, low = np.zeros((2, groups, columns, columns))
+        return cls(high, low, np.zeros((groups, columns)))
+
+    def merged(self, other: "Products") -> "Products":
+        high, low = add_arrays((self.high, self.low), (other.high, other.low))
+        return Products(high, low, np.maximum(self.largest, other.largest))
+
+
+class Misfit(NamedTuple):
+    moments: Moments
+    gradients: Floats
+
+    def merged(self, other: "Misfit") -> "Misfit":
+        return Misfit(sums.merged(self.moments, other.moments), self.gradients + other.gradients)
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """A model's working columns: [1, x - shift, y - shift], with a shift for each group."""
+
+    design: Design
+    response: Quantity
+    shifts: Floats
+
+    def _pieces(self, chunk: Chunk) -> list[Piece]:
+        return pieces(chunk.starts, piece_rows(self.shifts.shape[1]))
+
+    def products(self, scales: Floats, exact: bool, chunk: Chunk) -> Products:
+        columns = self.shifts.shape[1]
+
+        def fold(piece: Piece) -> Products:
+            part, state = chunk.piece(piece), Products.zeros(len(piece.starts) - 1, columns)
+            x, y = self.design.matrix(part), sums.plain(self.response.from_origin(part))
+            frame = piece.starts, self.shifts[piece.groups], scales[piece.groups]
+            cross_products.fold(
+                x, y, sums.plain(part.weights), *frame, exact, *state, *_blocks(columns)
+            )
+            return state
+
+        parts = self._pieces(chunk)
+        if len(parts) == 1:
+            return fold(parts[0])
+        total = Products.zeros(*self.shifts.shape)
+
+        def collect(piece: Piece, state: Products) -> None:
+            if piece.rows.start > chunk.starts[piece.groups.start]:
+                state = Products(*(array[piece.groups] for array in total)).merged(state)
+            for target, array in zip(total, state, strict=True):
+                target[piece.groups] = array
+
+        run_tasks(fold, parts, collect, "Fitting")
+        return total
+
+    def _combine(
+        self, high: Floats, low: Floats, part: Chunk, piece: Piece, y: Floats, gradients: Floats
+    ) -> Floats:
+        out, groups = np.empty(len(part)), piece.groups
+        rows = self.design.matrix(part), y, sums.plain(part.weights), piece.starts
+        combination = self.shifts[groups], high[groups], low[groups]
+        cross_products.combine(*rows, *combination, out, gradients, _blocks(high.shape[1])[0])
+        return out
+
+    def misfit(self, high: Floats, low: Floats, with_gradients: bool, chunk: Chunk) -> Misfit:
+        """Fold the residuals, which are the combination high + low of the working columns."""
+        total = Misfit(np.zeros(len(high), MOMENTS), np.zeros(high.shape))
+
+        def fold(piece: Piece) -> Misfit:
+            part = chunk.piece(piece)
+            y, gradients = (
+                sums.plain(self.response.from_origin(part)),
+                np.zeros(high[piece.groups].shape),
+            )
+            e = self._combine(
+                high, low, part, piece, y, gradients if with_gradients else _NO_GRADIENTS
+            )
+            w = sums.plain(part.weights)
+            return Misfit(sums.fold_values(y, e, w, piece.starts, residuals=True), gradients)
+
+        def collect(piece: Piece, state: Misfit) -> None:
+            sums.merge_into(total.moments[piece.groups], state.moments)
+            total.gradients[piece.groups] += state.gradients
+
+        parts = self._pieces(chunk)
+        if len(parts) == 1:
+            return fold(parts[0])
+        run_tasks(fold, parts, collect, "Fitting")
+        return total
+
+    def combination(self, high: Floats, low: Floats, chunk: Chunk, observed: bool) -> Floats:
+        """Return the residuals; or, with a response of zero in place of the `observed`, -f."""
+        out = np.empty(len(chunk))
+
+        def fill(piece: Piece) -> None:
+            part = chunk.piece(piece)
+            y = (
+                self.response.from_origin(part)
+                if observed
+                else np.full(len(part), -self.response.origin)
+            )
+            out[piece.rows] = self._combine(high, low, part, piece, sums.plain(y), _NO_GRADIENTS)
+
+        run_tasks(fill, self._pieces(chunk))
+        return out

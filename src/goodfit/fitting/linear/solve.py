@@ -1,0 +1,179 @@
+"""Linear least squares, in as many digits as the problem needs."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data.chunk import Chunk, Columns
+from goodfit.errors import GoodfitError, counted, quoted
+from goodfit.fitting import sums
+from goodfit.fitting.linear.design import Design, names_of
+from goodfit.fitting.linear.passes import Coordinates, Misfit, Products
+from goodfit.fitting.observations import Observations
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import Quantity
+from goodfit.numerics import elimination
+from goodfit.numerics.compiled import Bools, Floats
+from goodfit.numerics.elimination import Solved
+from goodfit.numerics.threads import run_tasks
+from goodfit.stats import rules
+from goodfit.stats.rules import Rule
+from goodfit.stats.totals import Totals
+
+# Below this many multiplications per group, the exact products cost less than a second thought.
+_ALWAYS_EXACT = 3e6
+# Products summed in float64 lose the square of this in the standard errors, and far less in the
+# refined coefficients: no more than rounding the data themselves does.
+_MOST_AMPLIFICATION = 300
+_SAFE_MAGNITUDES = 1e-60, 1e60
+
+
+def _rank_deficient(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
+    aliased = [name for name, kept in zip(s.names, s.kept[0], strict=True) if not kept]
+    rank, n = int(s.totals.p[0]), int(s.totals.n[0])
+    cause = (
+        f"{counted(n, 'row')} cannot determine more" if rank == n else "they repeat earlier columns"
+    )
+    message = (
+        f"The design has rank {rank} but {counted(len(s.names), 'column')}. There is no "
+        f"coefficient for {quoted(aliased)}: {cause}."
+    )
+    return message, {"aliased": aliased, "rank": rank}
+
+
+def _no_intercept(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
+    found = rules.numbers(s.totals, "r2", "r2_uncentered")
+    found["r2_with_intercept"] = float(s.r2_with_intercept[0])
+    message = (
+        "The model has no intercept. R² about the mean is {r2:.4g}; the uncentered R², about zero, "
+        "is {r2_uncentered:.4g}. With an intercept R² would be {r2_with_intercept:.4g}."
+    )
+    return message.format(**found), found
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSolution(Solution):
+    design: Design
+    shifts: Floats
+    scales: Floats
+    products: Floats  # high and low along the second axis, of the scaled working columns
+    basis: Floats
+    residual: Floats
+    residual_low: Floats
+    kept: Bools
+    has_constant: Bools
+    r2_with_intercept: Floats
+
+    kind = "linear"
+    rules = (
+        Rule(kinds.RANK_DEFICIENT, lambda s: ~s.kept.all(axis=1) & s.converged, _rank_deficient),
+        Rule(kinds.NO_INTERCEPT, lambda s: ~s.has_constant & s.converged, _no_intercept),
+    )
+
+    @property
+    def predictors(self) -> Columns:
+        return self.design.predictors
+
+    @property
+    def converged(self) -> Bools:
+        return self.totals.n > 0
+
+    @property
+    def estimated(self) -> Bools:
+        return self.kept
+
+    @property
+    def estimates(self) -> Floats:
+        return np.where(self.kept, self.params, np.nan)
+
+    @property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.design, self.response, self.shifts)
+
+    def predict(self, chunk: Chunk) -> Floats:
+        return 0.0 - self.coordinates.combination(self.residual, self.residual_low, chunk, False)
+
+    def residuals(self, chunk: Chunk) -> Floats:
+        return self.coordinates.combination(self.residual, self.residual_low, chunk, True)
+
+    def directions(self, chunk: Chunk, group: int = 0) -> Floats:
+        basis = self.basis[group]
+        shifted = self.design.matrix(chunk).T - self.shifts[group, 1:-1]
+        return np.asarray(shifted @ basis[:, 1:].T + basis[:, 0])
+
+    def refit(self, observations: Observations, response: Quantity | None = None) -> Solution:
+        design = self.design.relearn(observations)
+        return solve_linear(self.model, response or self.response, design, observations)
+
+
+def solve_products(
+    products: Floats, shifts: Floats, origins: Floats, scales: Floats, p: int
+) -> Solved:
+    groups, columns = shifts.shape
+    solved = Solved.empty(groups, columns, p)
+    step = max(1, 100_000 // columns**3)
+
+    def solve(start: int) -> None:
+        part = slice(start, start + step)
+        high, low = (np.ascontiguousarray(products[part, half]) for half in range(2))
+        out, work = Solved(*(array[part] for array in solved)), elimination.Work.of(columns)
+        elimination.solve(high, low, shifts[part], origins, scales[part], out, work)
+
+    run_tasks(solve, range(0, groups, step))
+    return solved
+
+
+def solve_linear(
+    model: str, response: Quantity, design: Design, rows: Observations
+) -> LinearSolution:
+    names, firsts = names_of(design), rows.survey.firsts
+    origins = np.concatenate([[0.0], design.origins, [response.origin]])
+    shifts = np.zeros((len(rows.n), len(origins)))
+    shifts[rows.n > 0, 1:-1] = design.matrix(firsts).T
+    shifts[rows.n > 0, -1] = response.from_origin(firsts)
+    coordinates, scales = Coordinates(design, response, shifts), np.ones(shifts.shape)
+
+    def fold(exact: bool) -> Products:
+        return rows.fold(partial(coordinates.products, scales, exact), Products.merged)
+
+    def solve(state: Products) -> tuple[Floats, Solved]:
+        products = np.stack([state.high, state.low], axis=1)
+        return products, solve_products(products, shifts, origins, scales, len(names))
+
+    exact = rows.n.max() * len(origins) ** 2 < _ALWAYS_EXACT
+    state = fold(exact)
+    if (needed := _scales_for(state.largest, shifts)) is not None:
+        scales, exact = needed, True
+        state = fold(exact)
+    products, solved = solve(state)
+    if not exact and not (solved.amplification[rows.n > 0] <= _MOST_AMPLIFICATION).all():
+        exact = True
+        products, solved = solve(fold(exact))
+    misfit = partial(coordinates.misfit, solved.residual, solved.residual_low, not exact)
+    moments, gradients = rows.fold(misfit, Misfit.merged)
+    if not exact:
+        # One step of refinement; it changes the residual sum only to second order.
+        steps = np.einsum("gjk,gk->gj", solved.basis, gradients[:, :-1])
+        solved.params[:] += np.einsum("gj,gjk->gk", steps, solved.spread)
+        solved.residual_low[:, :-1] -= np.einsum("gj,gjk->gk", steps, solved.basis)
+    rank = solved.kept.sum(axis=1, dtype=float)
+    totals = Totals(sums.moved(moments, response.origin), rank, None, rows.survey.log_weights)
+    return LinearSolution(
+        *(model, response, rows, names, solved.params, solved.spread, totals, None),
+        *(design, shifts, scales, products, solved.basis, solved.residual, solved.residual_low),
+        *(solved.kept, solved.has_constant, 1 - solved.fvu_with_constant),
+    )
+
+
+def _scales_for(largest: Floats, shifts: Floats) -> Floats | None:
+    """Return powers of two that bring the columns into range, or None if they are in it."""
+    sizes = np.maximum(largest, np.abs(shifts) * largest[:, :1])
+    if not np.isfinite(sizes).all():
+        raise GoodfitError("A column of the design overflows float64. Rescale the variables.")
+    smallest, greatest = _SAFE_MAGNITUDES
+    if sizes.max() < greatest and sizes.min(where=sizes > 0, initial=1) > smallest:
+        return None
+    return np.asarray(np.ldexp(1.0, np.clip(-np.frexp(sizes)[1], -1000, 1000)))

@@ -1,0 +1,220 @@
+"""Where a linear model's R² comes from: sums of squares by term, from the cross-products alone."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from goodfit.fitting.linear.solve import LinearSolution, solve_products
+from goodfit.numerics.compiled import Bools, Floats, Ints
+from goodfit.numerics.elimination import Solved
+from goodfit.stats import distributions, likelihood, metrics
+
+MOST_EXACT_TERMS = 15
+_CELLS_AT_ONCE = 1 << 20
+
+
+class Shares(NamedTuple):
+    values: Floats
+    errors: Floats  # standard errors from sampling orders; zero when exact
+
+
+class TermSums:
+    """Sums are about the mean if a constant is in the span, and about zero otherwise."""
+
+    def __init__(self, solution: LinearSolution) -> None:
+        self.solution, self.terms = solution, solution.design.terms
+        scales = solution.scales[0]
+        origins = np.concatenate([[0.0], solution.design.origins, [solution.response.origin]])
+        self._offsets = (solution.shifts[0] + origins) * scales / scales[0]
+        upper = np.triu(solution.products[0])
+        self._products = upper + np.triu(upper, 1).transpose(0, 2, 1)
+        self._owners = np.repeat(np.arange(len(self.terms)), [len(t.columns) for t in self.terms])
+        self._all = np.arange(len(self._owners))
+
+    def _solve(self, orders: Ints, present: Bools | None = None) -> Solved:
+        """Solve with the design's columns in each of these orders, without the absent ones."""
+        count, size = orders.shape
+        places = np.column_stack([np.zeros(count, int), orders + 1, np.full(count, size + 1)])
+        used = np.pad(
+            np.ones(orders.shape, bool) if present is None else present,
+            ((0, 0), (1, 1)),
+            constant_values=True,
+        )
+        products = self._products[:, places[:, :, None], places[:, None, :]].transpose(1, 0, 2, 3)
+        products = products * (used[:, :, None] & used[:, None, :])[:, None]
+        offsets, ones = self._offsets[places] * used, np.ones(places.shape)
+        return solve_products(products, offsets, np.zeros(size + 2), ones, size + self.centred)
+
+    def _in_batches(self, count: int) -> list[slice]:
+        step = max(1, _CELLS_AT_ONCE // (len(self._owners) + 2) ** 2)
+        return [slice(start, start + step) for start in range(0, count, step)]
+
+    @property
+    def centred(self) -> bool:
+        return bool(self.solution.has_constant[0])
+
+    @cached_property
+    def _full(self) -> Solved:
+        return self._solve(self._all[None])
+
+    @property
+    def _kept(self) -> Bools:
+        return np.asarray(self._full.kept[0, int(self.centred) :])
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self._full.gains[0, 1:].sum()) or math.nan
+
+    def _subsets(self, members: Bools) -> tuple[Floats, Floats]:
+        """Return the share explained by each subset of the terms, and its rank."""
+        explained, ranks = np.empty((2, len(members)))
+        for batch in self._in_batches(len(members)):
+            present = members[batch][:, self._owners]
+            solved = self._solve(np.broadcast_to(self._all, present.shape), present)
+            explained[batch] = solved.gains[:, 1:-1].sum(axis=1) / self._total
+            ranks[batch] = solved.kept.sum(axis=1)
+        return explained, ranks
+
+    def _by_term(self, values: Any) -> Floats:
+        return np.bincount(self._owners, values, len(self.terms)).astype(float)
+
+    @cached_property
+    def _within(self) -> Bools:
+        """[i, j] says that term i is a margin of term j, as a is of a:b."""
+        within = np.zeros((len(self.terms), len(self.terms)), bool)
+        for j, outer in enumerate(self.terms):
+            if len(outer.variables) > 1:
+                within[:, j] = [term.variables < outer.variables for term in self.terms]
+        return within
+
+    def _dropped(self) -> tuple[Floats, Floats]:
+        """Return what each term adds last, among the terms that do not contain it (type II)."""
+        shares, df = np.empty(len(self.terms)), self._by_term(self._kept)
+        slow = self._within.any(axis=1) | (not self._kept.all())
+        spread, coordinates = self._full.spread[0, :, int(self.centred) :], self._coordinates()
+        for term in np.flatnonzero(~slow):
+            directions = np.linalg.qr(spread[:, self._owners == term])[0]
+            shares[term] = np.sum((coordinates @ directions) ** 2) / self._total
+        having = ~self._within[slow]
+        with_it, without = (
+            self._subsets(having),
+            self._subsets(having & ~np.eye(len(slow), dtype=bool)[slow]),
+        )
+        df[slow] = with_it[1] - without[1]
+        shares[slow] = np.where(df[slow] > 0, np.maximum(with_it[0] - without[0], 0), 0)
+        return shares, df
+
+    def _coordinates(self) -> Floats:
+        """Return y along the orthonormal directions, without losing digits to cancellation."""
+        full = self._full
+        response = self._products[0, :-1, -1]
+        if not self.centred:
+            response = response + self._offsets[-1] * self._products[0, 0, :-1]
+        return np.asarray(np.sqrt(full.gains[0, :-1]) * np.sign(full.basis[0] @ response))
+
+    def _inflation(self) -> Floats:
+        """Return Fox and Monette's generalised variance inflation of each term."""
+        products = self._products[0, :-1, :-1]
+        if not self.centred:
+            lift = np.eye(len(products))
+            lift[:, 0] += self._offsets[:-1]
+            products = (lift @ products @ lift.T)[1:, 1:]
+        else:
+            products = products[1:, 1:] - np.outer(
+                products[0, 1:], products[0, 1:] / products[0, 0]
+            )
+        spread, found = (
+            self._full.spread[0, :, int(self.centred) :],
+            np.full(len(self.terms), np.nan),
+        )
+        for term in np.unique(self._owners[self._kept]):
+            own = np.flatnonzero((self._owners == term) & self._kept)
+            blocks = products[np.ix_(own, own)], spread[:, own].T @ spread[:, own]
+            found[term] = math.exp(sum(np.linalg.slogdet(block)[1] for block in blocks))
+        return found
+
+    def table(self) -> dict[str, Any]:
+        totals = self.solution.totals
+        left = (metrics.fvu(totals) if self.centred else 1 - metrics.r2_uncentered(totals))[0]
+        if not self.centred and left < 1e-3:
+            left = self._full.gains[0, -1] / self._total
+        with np.errstate(all="ignore"):
+            whole = (
+                metrics.tss(totals)[0]
+                + (not self.centred) * totals.in_units(totals.weight * totals.mean_y**2, 2)[0]
+            )
+            shares, df = (
+                self._by_term(self._full.gains[0, 1:-1]) / self._total,
+                self._by_term(self._kept),
+            )
+            dropped, dropped_df = self._dropped()
+            df_resid = likelihood.df_resid(totals)[0]
+            f, p_value = distributions.f_test(shares, df, left, df_resid)
+            drop_f, drop_p_value = distributions.f_test(dropped, dropped_df, left, df_resid)
+            return {
+                "term": [term.name for term in self.terms],
+                "df": df.astype(int), "sum_sq": shares * whole, "f": f, "p_value": p_value,
+                "drop_df": dropped_df.astype(int), "drop_sum_sq": dropped * whole,
+                "drop_f": drop_f, "drop_p_value": drop_p_value,
+                "partial_r2": dropped / (dropped + left), "vif": self._inflation(),
+            }
+
+    def shapley(self, seed: int) -> Shares:
+        """Average each term's gain over the orders in which margins precede their interactions."""
+        if len(self.terms) <= MOST_EXACT_TERMS:
+            return Shares(self._exact_shares(), np.zeros(len(self.terms)))
+        pairs = int(np.clip(2e9 / (len(self._owners) + 2) ** 3, 10, 2000))
+        ranks = self._random_ranks(pairs, np.random.default_rng(seed))
+        orders = np.argsort(ranks[:, self._owners], axis=1, kind="stable")
+        gains = np.concatenate(
+            [self._solve(orders[b]).gains[:, 1:-1] for b in self._in_batches(len(orders))]
+        )
+        by_column = np.take_along_axis(gains, np.argsort(orders, axis=1), axis=1) / self._total
+        draws = (
+            np.array([self._by_term(row) for row in by_column]).reshape(2, pairs, -1).mean(axis=0)
+        )
+        return Shares(draws.mean(axis=0), draws.std(axis=0, ddof=1) / math.sqrt(pairs))
+
+    def _exact_shares(self) -> Floats:
+        count = len(self.terms)
+        subsets = np.arange(1 << count)
+        members = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
+        allowed = ~((members @ self._within.T) & ~members).any(axis=1)
+        explained = np.zeros(len(subsets))
+        explained[allowed] = self._subsets(members[allowed])[0]
+        # How many allowed orders lead up to each subset, and on from it.
+        before, after, sizes = np.zeros(len(subsets)), np.zeros(len(subsets)), members.sum(axis=1)
+        before[0] = after[-1] = 1
+        for size in range(1, count + 1):
+            for term in range(count):
+                rising = subsets[allowed & (sizes == size) & members[:, term]]
+                before[rising] += before[rising ^ 1 << term]
+                falling = subsets[allowed & (sizes == count - size) & ~members[:, term]]
+                after[falling] += after[falling | 1 << term]
+        shares = np.empty(count)
+        for term in range(count):
+            without = subsets[~members[:, term]]
+            added = without | 1 << term
+            shares[term] = (before[without] * after[added]) @ (
+                explained[added] - explained[without]
+            )
+        return np.asarray(shares / before[-1])
+
+    def _random_ranks(self, pairs: int, chance: np.random.Generator) -> Floats:
+        """Return each term's place in 2·pairs orders, drawn uniformly from those allowed."""
+        places = chance.random((pairs, len(self.terms)))
+        if not self._within.any():
+            # An order and its reverse err in opposite directions.
+            return np.concatenate([places, 1 - places])
+        degrees = np.array([len(term.variables) for term in self.terms])
+        places = (degrees - chance.random((2 * pairs, len(degrees)))) / degrees.max()
+        # Gibbs sampling: each term in turn moves to anywhere between its margins and its heirs.
+        for _ in range(60):
+            for term in range(len(degrees)):
+                low = places[:, self._within[:, term]].max(axis=1, initial=0)
+                places[:, term] = chance.uniform(
+                    low, places[:, self._within[term]].min(axis=1, initial=1)
+                )
+        return np.asarray(places)

@@ -1,0 +1,77 @@
+"""Whether one model is a special case of another, shown by fitting the larger to the smaller."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.linear.solve import LinearSolution
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import column_quantity
+from goodfit.stats import metrics
+
+_TARGET = "(target)"
+
+
+def is_nested(small: Solution, large: Solution) -> bool:
+    """Return whether `large` reproduces a typical member of `small`, at finite parameters."""
+    fitted_here = all(isinstance(s, LinearSolution | CurveSolution) for s in (small, large))
+    if not (fitted_here and small.converged.all() and large.converged.all()):
+        return False
+    if len(small) > 1 or len(large) > 1:
+        return _shares_more(small, large)
+    member, rows = _typical_member(small), large.observations
+    if small.observations is rows:
+        with_target = partial(_with_predictions, member)
+    elif (own := small.observations.held) and rows.held and _aligned(small, own, large, rows.held):
+        with_target = partial(_with_values, member.predict(own))
+    else:
+        return False
+    copy = large.refit(rows.mapped(with_target), column_quantity(_TARGET))
+    totals = copy.totals
+    exact = metrics.is_exact(totals)[0] or metrics.fvu(totals)[0] < 1e-20
+    # A curve that only approaches the other, as a parameter runs off, does not contain it.
+    ran_off = (
+        isinstance(copy, CurveSolution) and (np.abs(copy.params) > 1e6 * np.abs(large.params)).any()
+    )
+    return bool(exact and not ran_off)
+
+
+def _shares_more(small: Solution, large: Solution) -> bool:
+    if not (isinstance(small, CurveSolution) and isinstance(large, CurveSolution)):
+        return False
+    a, b = small.curve, large.curve
+    limits = [np.stack([c.lower[c.places], c.upper[c.places]]) for c in (a, b)]
+    same = a.form == b.form and np.array_equal(*limits)
+    same = same and small.observations.request.by == large.observations.request.by
+    return same and set(b.names[len(b.names) - b.shared :]) < set(
+        a.names[len(a.names) - a.shared :]
+    )
+
+
+def _typical_member(solution: Solution) -> Solution:
+    """Return the solution moved off its estimates, which could be a special case themselves."""
+    chance = np.random.default_rng(0)
+    if isinstance(solution, LinearSolution):
+        size = np.sqrt(solution.totals.in_units(solution.totals.yy, 2)[0]) or 1.0
+        residual = solution.residual.copy()
+        residual[0, :-1] += (
+            size * chance.uniform(0.2, 0.5, solution.basis.shape[1]) @ solution.basis[0]
+        )
+        return replace(solution, residual=residual)
+    errors = np.minimum(np.nan_to_num(solution.std_errors), 0.02 * np.abs(solution.params))
+    return replace(solution, params=solution.params + errors * chance.uniform(0.5, 1, errors.shape))
+
+
+def _aligned(small: Solution, own: Chunk, large: Solution, other: Chunk) -> bool:
+    return np.array_equal(small.response(own), large.response(other))
+
+
+def _with_predictions(solution: Solution, chunk: Chunk) -> Chunk:
+    return _with_values(solution.predict(chunk), chunk)
+
+
+def _with_values(values: np.ndarray, chunk: Chunk) -> Chunk:
+    return replace(chunk, values={**chunk.values, _TARGET: values})

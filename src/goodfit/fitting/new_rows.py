@@ -1,0 +1,74 @@
+"""New data for a fitted model, under the names that the model knows."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from goodfit.data import chunk as chunks
+from goodfit.data.chunk import Chunk, Columns
+from goodfit.data.containers import as_array
+from goodfit.data.opening import open_arrays, open_source
+from goodfit.errors import GoodfitError, quoted
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import as_floats
+
+
+def _is_table(data: Any) -> bool:
+    named = any(hasattr(data, name) for name in ("collect_schema", "columns", "data_vars", "fold"))
+    records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
+    structured = isinstance(data, np.ndarray) and bool(data.dtype.names)
+    return isinstance(data, str | os.PathLike | Mapping) or named or records or structured
+
+
+def new_rows(
+    solution: Solution, data: Any, weights: Any = None, labels: tuple[str, ...] = ()
+) -> Chunk:
+    """A bare array is the only predictor, or has a column for each. Gaps give NaN predictions."""
+    wanted, old = (
+        solution.predictors | Columns((), labels),
+        solution.observations.survey.firsts.values,
+    )
+    is_matrix = any(old[name].ndim == 2 for name in wanted.values)
+    if is_matrix or not _is_table(data):
+        source = open_arrays(_named(data, wanted, old), wanted.values)
+    else:
+        if isinstance(data, Mapping) and not any(np.ndim(value) for value in data.values()):
+            data = {name: [value] for name, value in data.items()}
+        source = open_source(data, wanted.names)
+    # The response's other columns and the weights' are read if they are there.
+    request = solution.observations.request
+    helpful = request.weights.expression.columns if request.weights else ()
+    optional = [n for n in helpful if n not in solution.response.expression.columns]
+    optional += solution.response.expression.columns[1:]
+    wanted |= Columns(tuple(name for name in optional if name in source.names))
+    own = Columns(*(tuple(map(source.find, names)) for names in wanted))
+    chunk = chunks.concatenate(
+        list(source.chunks(own if own.names else Columns((), source.names[:1])))
+    )
+    values = {
+        name: chunk.values[found] for name, found in zip(wanted.values, own.values, strict=True)
+    }
+    for name in solution.predictors.values:
+        if values[name].dtype.kind == "M" and old[name].dtype.kind != "M":
+            raise GoodfitError(f"{name!r} holds dates, but held numbers in the fit. Give numbers.")
+    found = {
+        name: chunk.labels[found] for name, found in zip(wanted.labels, own.labels, strict=True)
+    }
+    given = None if weights is None else np.broadcast_to(as_floats(as_array(weights)), len(chunk))
+    return replace(chunk, values=values, labels=found, weights=given)
+
+
+def _named(data: Any, wanted: Columns, old: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    array, names = np.atleast_1d(as_array(data)), wanted.names or ("x",)
+    width = sum(old[name][0].size if name in old else 1 for name in names)
+    if array.ndim == 1 and width > 1 and len(array) == width:
+        array = array[None]
+    if array.ndim > 2 or array[:1].size not in (width, 0):
+        raise GoodfitError(
+            f"The new data have shape {array.shape}, but the model needs {width} column(s): "
+            f"{quoted(names)}. Give them in that order, or as a table."
+        )
+    return {names[0]: array} if len(names) == 1 else dict(zip(names, array.T, strict=True))

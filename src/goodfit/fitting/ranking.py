@@ -1,0 +1,211 @@
+"""Putting fits of the same rows on one scale, and ranking them within each group."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import add
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.errors import GoodfitError
+from goodfit.fitting import sums
+from goodfit.fitting.bands import measured_column, original_scale
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import Quantity, as_floats, column_quantity
+from goodfit.numerics.compiled import Bools, Floats, Ints
+from goodfit.numerics.segments import group_sums
+from goodfit.stats import likelihood, metrics
+from goodfit.stats.totals import METRICS, Totals
+
+_SAME_ROWS = (
+    "Pass the model strings and the data to compare(), which fits both on the rows they share."
+)
+
+
+def signature(solution: Solution, quantity: Quantity | None) -> int:
+    """Return a checksum of a quantity's values, whatever their order; of relative weights for None."""
+
+    def checksum(chunk: Chunk) -> int:
+        if quantity:
+            values = quantity(chunk) + 0.0
+        else:
+            weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
+            values = (weights / typical).astype(np.float32).astype(float)
+        bits = values.view(np.uint64)
+        return int(((bits ^ (bits >> 29)) * np.uint64(0x9E3779B97F4A7C15) >> 7).sum())
+
+    survey = solution.observations.survey
+    typical = np.exp(survey.log_weights.sum() / survey.n.sum())
+    return solution.observations.fold(checksum, add) % 2**64
+
+
+def check_same_rows(solutions: Mapping[str, Solution]) -> None:
+    (first_name, first), *others = solutions.items()
+    for name, other in others:
+        a, b = first.observations, other.observations
+        if a is b:
+            continue
+        if a.n.sum() != b.n.sum():
+            raise GoodfitError(
+                f"Cannot compare {first_name!r} ({a.n.sum():,} rows) with {name!r} "
+                f"({b.n.sum():,} rows): AIC needs the same rows.\n{_SAME_ROWS}"
+            )
+        a, b = a.checked(), b.checked()
+        if a.held and b.held and a.survey.dropped.any() and b.survey.dropped.any():
+            ids = [np.sort(rows.to_array().astype(str)) for rows in (a.held.rows, b.held.rows)]
+            if a.held.rows.numbering == b.held.rows.numbering and not np.array_equal(*ids):
+                raise GoodfitError(
+                    f"Cannot compare {first_name!r} with {name!r}: they left out different rows."
+                    f"\n{_SAME_ROWS}"
+                )
+
+
+def share_a_scale(solutions: Mapping[str, Solution]) -> bool:
+    """Return whether the responses are the same; raise unless they are at least transforms of one."""
+    (first_name, first), *others = solutions.items()
+    if all(
+        s.observations is first.observations and s.response.expression == first.response.expression
+        for _, s in others
+    ):
+        return True
+    if len({signature(s, s.response) for s in solutions.values()}) == 1:
+        return True
+    measured = {n: signature(s, column_quantity(measured_column(s))) for n, s in solutions.items()}
+    for name, other in others:
+        if measured[name] != measured[first_name]:
+            raise GoodfitError(
+                f"Cannot compare {first_name!r} with {name!r}: the values of {first.response.name} "
+                f"and {other.response.name} differ, and AIC needs the same rows and the same "
+                f"response, or transforms of it.\n{_SAME_ROWS}"
+            )
+    return False
+
+
+def log_jacobian(solution: Solution, strict: bool) -> Floats:
+    """Return each group's Σ ln|g'(y)| for the response's transform g; if not `strict`, maybe NaN."""
+    response, column = solution.response, measured_column(solution)
+    if response.expression.bare_column:
+        return np.zeros(len(solution))
+
+    def fold(chunk: Chunk) -> Floats:
+        slopes = response.unchecked(chunk, column)
+        faults = ~np.isfinite(slopes) | (slopes == 0)
+        if strict and faults.any():
+            raise GoodfitError(
+                f"{response.name} has a zero or infinite slope {response.locate(chunk, faults)}, so "
+                "its likelihood cannot be put on the original scale. Compare with criterion='cv'."
+            )
+        logs = np.log(np.abs(np.where(faults, np.nan, slopes)))
+        return group_sums(np.column_stack([logs, slopes > 0, slopes < 0]), chunk.starts)
+
+    logs, rising, falling = solution.observations.fold(fold, add).T
+    if (rising * falling).any():
+        raise GoodfitError(
+            f"{response.name} both rises and falls with {column} over these rows, so it cannot be "
+            "compared with a model on another scale. Use a monotone transform."
+        )
+    return np.asarray(logs)
+
+
+def on_original_scale(solution: Solution) -> Totals:
+    """Return the unweighted errors of the back-transformed predictions."""
+    column = measured_column(solution)
+
+    def fold(chunk: Chunk) -> np.ndarray:
+        predicted = original_scale(solution, solution.predict(chunk), chunk)
+        return sums.fold_sorted(as_floats(chunk.values[column]), predicted, None, chunk.starts)
+
+    moments = solution.observations.fold(fold, sums.merged)
+    moments["weight"][moments["n"] < solution.observations.n] = np.nan
+    return Totals(moments)
+
+
+def whole_model(solution: Solution) -> Totals:
+    """Return the totals of a grouped fit as one model of all its rows, with one variance."""
+    totals = solution.totals
+    moments = sums.pooled(totals.moments)
+    rank = totals.n.sum() - totals.pooled_error[1] if totals.pooled_error else totals.p.sum()
+    return Totals(moments, np.array([rank]), None, np.array([np.sum(totals.log_weights)]))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Arrays are (group, model)."""
+
+    criterion: str
+    totals: tuple[Totals, ...]  # with any Jacobian in their likelihoods
+    cv_errors: Floats | None = None
+
+    @classmethod
+    def of(
+        cls, criterion: str, totals: list[Totals], jacobians: list[Floats], cv_errors: Floats | None
+    ) -> "Ranking":
+        adjusted = [
+            replace(t, log_weights=t.log_weights + 2 * j)
+            for t, j in zip(totals, jacobians, strict=True)
+        ]
+        return cls(criterion, tuple(adjusted), cv_errors)
+
+    def __getitem__(self, groups: slice) -> "Ranking":
+        errors = None if self.cv_errors is None else self.cv_errors[groups]
+        return Ranking(self.criterion, tuple(t[groups] for t in self.totals), errors)
+
+    def column(self, name: str) -> Floats:
+        return np.column_stack([METRICS[name](totals) for totals in self.totals])
+
+    @cached_property
+    def values(self) -> Floats:
+        return self.column(self.criterion) if self.cv_errors is None else self.cv_errors
+
+    @cached_property
+    def ranked(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def decided(self) -> Bools:
+        return np.asarray(self.ranked.sum(axis=1) >= 2)
+
+    @cached_property
+    def deltas(self) -> Floats:
+        values = self.values
+        exact = np.column_stack([metrics.is_exact(totals) for totals in self.totals]) & self.ranked
+        with np.errstate(all="ignore"):
+            if exact.any():
+                # Rounding must not choose among exact fits: their likelihoods tie.
+                k, n = self.column("k"), self.totals[0].n[:, None]
+                penalty = (
+                    likelihood.PENALTIES[self.criterion](k, n)
+                    if self.cv_errors is None
+                    else 1e-300 * k
+                )
+                values = np.where(
+                    exact, penalty, np.where(exact.any(axis=1)[:, None], values + np.inf, values)
+                )
+                values = np.where(self.ranked & np.isnan(values), np.inf, values)
+            deltas = values - np.fmin.reduce(values, axis=1, keepdims=True)
+        return np.where(self.decided[:, None], deltas, np.nan)
+
+    @cached_property
+    def weights(self) -> Floats:
+        support = np.exp(-self.deltas / 2) * (1 if self.cv_errors is None else np.nan)
+        with np.errstate(all="ignore"):
+            return np.asarray(support / np.nansum(support, axis=1, keepdims=True))
+
+    @cached_property
+    def order(self) -> Ints:
+        """The models from best to worst, the unranked last."""
+        return np.argsort(
+            np.where(self.decided[:, None], self.deltas, self.values), axis=1, kind="stable"
+        )
+
+    @cached_property
+    def close(self) -> Bools:
+        """Which models the data cannot separate from the best: within 2, or 2% of the cv error."""
+        margin = (
+            2.0
+            if self.cv_errors is None
+            else 0.02 * np.fmin.reduce(self.values, axis=1, keepdims=True)
+        )
+        exact = np.column_stack([metrics.is_exact(totals) for totals in self.totals])
+        return np.asarray((self.deltas < margin) & ~(exact & (self.deltas > 0)))

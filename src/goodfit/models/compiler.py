@@ -1,0 +1,219 @@
+"""From expressions to tapes, with exact derivatives by a backward sweep."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from goodfit.models.expression import Expression
+from goodfit.numerics import tape
+from goodfit.numerics.compiled import Floats, Ints
+from goodfit.numerics.descent import Program
+from goodfit.numerics.tape import Op
+
+_OPS = {"+": Op.ADD, "-": Op.SUBTRACT, "*": Op.MULTIPLY, "/": Op.DIVIDE, "<": Op.LESS}
+_MOST_MULTIPLIED_POWER = 64
+_ROWS_AT_ONCE = 1 << 16
+
+Leaf = tuple[str, str]  # "column" or "param", and the name
+
+
+class _Assembler:
+    """Steps in the making. Registers are numbered as they appear, and renumbered at the end."""
+
+    def __init__(self, expression: Expression, inputs: Sequence[Leaf]) -> None:
+        self.inputs = {leaf: register for register, leaf in enumerate(inputs)}
+        self.constants: dict[float, int] = {}
+        self.steps: dict[tuple[Op, int, int], int] = {}
+        self.one = self.number(1.0)
+        self.of_items: list[int] = []
+        for item in expression.items:
+            args = [self.of_items[arg] for arg in item.args]
+            if item.op == "number":
+                register = self.number(item.leaf)
+            elif not args:
+                register = self.inputs[item.op, item.leaf]
+            elif item.op == "^":
+                exponent = expression.items[item.args[1]]
+                register = self.power(*args, exponent.leaf if exponent.op == "number" else None)
+            else:
+                register = self.emit(
+                    _OPS[item.op] if item.op in _OPS else Op[item.op.upper()], *args
+                )
+            self.of_items.append(register)
+
+    @property
+    def count(self) -> int:
+        return len(self.inputs) + len(self.constants) + len(self.steps)
+
+    def number(self, value: float) -> int:
+        return self.constants.setdefault(value, self.count)
+
+    def emit(self, op: Op, left: int, right: int | None = None) -> int:
+        if op == Op.TIMES and right is not None and self.one in (left, right):
+            return left if right == self.one else right
+        return self.steps.setdefault((op, left, left if right is None else right), self.count)
+
+    def reciprocal(self, register: int) -> int:
+        return self.emit(Op.DIVIDE, self.one, register)
+
+    def power(self, base: int, exponent: int, value: float | None) -> int:
+        if value is not None and value.is_integer() and abs(value) <= _MOST_MULTIPLIED_POWER:
+            result = self.one
+            for count in range(int(abs(value))):
+                result = self.emit(Op.MULTIPLY, result, base) if count else base
+            return self.reciprocal(result) if value < 0 else result
+        if value is not None and abs(value) == 0.5:
+            root = self.emit(Op.SQRT, base)
+            return root if value > 0 else self.reciprocal(root)
+        logarithm = self.emit(Op.LOG, self.emit(Op.ABS, base))
+        size = self.emit(Op.EXP, self.emit(Op.TIMES, exponent, logarithm))
+        return self.emit(Op.MULTIPLY, size, self.emit(Op.POWER_SIGN, base, exponent))
+
+    def chain(self, op: Op, a: int, b: int, out: int, side: int, outer: int) -> int | None:
+        """Return `outer` times the derivative of out = op(a, b) by a (side 0) or b (side 1)."""
+        emit, number, one = self.emit, self.number, self.one
+        if op in (Op.POWER_SIGN, Op.LESS):
+            return None
+        if op == Op.ADD or (op == Op.SUBTRACT and side == 0):
+            return outer
+        if op in (Op.SUBTRACT, Op.NEGATE):
+            return emit(Op.NEGATE, outer)
+        if op == Op.DIVIDE:
+            scaled = emit(Op.TIMES, outer, self.reciprocal(b))
+            return emit(Op.NEGATE, emit(Op.TIMES, scaled, out)) if side else scaled
+
+        def chosen() -> int:
+            second = emit(Op.LESS, b, a) if op == Op.MIN else emit(Op.LESS, a, b)
+            return second if side else emit(Op.SUBTRACT, one, second)
+
+        def square(register: int) -> int:
+            return emit(Op.MULTIPLY, register, register)
+
+        def bell() -> int:
+            return emit(Op.EXP, emit(Op.NEGATE, square(a)))
+
+        slopes: Mapping[Op, Callable[[], int]] = {
+            Op.MULTIPLY: lambda: a if side else b,
+            Op.TIMES: lambda: a if side else b,
+            Op.MIN: chosen,
+            Op.MAX: chosen,
+            Op.EXP: lambda: out,
+            Op.EXPM1: lambda: emit(Op.EXP, a),
+            Op.LOG: lambda: self.reciprocal(a),
+            Op.LOG1P: lambda: self.reciprocal(emit(Op.ADD, one, a)),
+            Op.LOG2: lambda: emit(Op.DIVIDE, number(1 / math.log(2)), a),
+            Op.LOG10: lambda: emit(Op.DIVIDE, number(1 / math.log(10)), a),
+            Op.SQRT: lambda: emit(Op.DIVIDE, number(0.5), out),
+            Op.ABS: lambda: emit(Op.POWER_SIGN, a, one),
+            Op.SIN: lambda: emit(Op.COS, a),
+            Op.COS: lambda: emit(Op.NEGATE, emit(Op.SIN, a)),
+            Op.TAN: lambda: emit(Op.ADD, one, square(out)),
+            Op.ARCTAN: lambda: self.reciprocal(emit(Op.ADD, one, square(a))),
+            Op.SINH: lambda: emit(Op.COSH, a),
+            Op.COSH: lambda: emit(Op.SINH, a),
+            Op.TANH: lambda: self.reciprocal(square(emit(Op.COSH, a))),
+            Op.ERF: lambda: emit(Op.MULTIPLY, number(2 / math.sqrt(math.pi)), bell()),
+        }
+        return emit(Op.TIMES, outer, slopes[op]())
+
+    def dependents(self, registers: Sequence[int]) -> set[int]:
+        found = set(registers)
+        for (_, a, b), out in self.steps.items():
+            if a in found or b in found:
+                found.add(out)
+        return found
+
+    def derivatives(self, leaves: Sequence[Leaf]) -> list[int]:
+        wanted = [self.inputs[leaf] for leaf in leaves]
+        varying = self.dependents(wanted)
+        adjoints = {self.of_items[-1]: self.one}
+        for (op, a, b), out in reversed(list(self.steps.items())):
+            binary = op in (*_OPS.values(), Op.TIMES, Op.MIN, Op.MAX)
+            for side, arg in enumerate((a, b) if binary else (a,)):
+                if out in adjoints and arg in varying:
+                    part = self.chain(op, a, b, out, side, adjoints[out])
+                    if part is not None:
+                        before = adjoints.get(arg)
+                        adjoints[arg] = part if before is None else self.emit(Op.ADD, before, part)
+        return [adjoints[r] if r in adjoints else self.number(0.0) for r in wanted]
+
+    def renumbered(self, registers: Sequence[int]) -> Ints:
+        order = [*self.inputs.values(), *self.constants.values(), *self.steps.values()]
+        return np.argsort(order)[list(registers)]
+
+    def steps_for(self, outputs: Sequence[int], only: Callable[[int], bool]) -> Any:
+        needed = set(outputs)
+        for (_, a, b), out in reversed(self.steps.items()):
+            if out in needed:
+                needed.update((a, b))
+        place = self.renumbered(range(self.count)).tolist()
+        steps = [
+            (op, place[out], place[a], place[b])
+            for (op, a, b), out in self.steps.items()
+            if out in needed and only(out)
+        ]
+        return np.array(steps, tape.STEP)
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """Computes some outputs, row by row, from a value of every column and parameter."""
+
+    inputs: tuple[Leaf, ...]
+    steps: Any
+    constants: Floats
+    outputs: Ints
+    registers: int
+
+    def __call__(self, columns: Mapping[str, Any], params: Mapping[str, Any], rows: int) -> Floats:
+        """Return a row per output. Each input is an array of `rows` values, or one number."""
+        out = np.empty((len(self.outputs), rows))
+        registers = tape.register_space(self.registers)
+        for low in range(0, rows, _ROWS_AT_ONCE):
+            part = out[:, low : low + _ROWS_AT_ONCE]
+            inputs = np.empty((len(self.inputs), part.shape[1]))
+            for target, (kind, name) in zip(inputs, self.inputs, strict=True):
+                given = (columns if kind == "column" else params)[name]
+                target[:] = given[low : low + _ROWS_AT_ONCE] if np.ndim(given) else given
+            result = part if part.flags.c_contiguous else np.empty(part.shape)
+            tape.evaluate(self.steps, self.constants, inputs, self.outputs, result, registers)
+            if result is not part:
+                part[:] = result
+        return out
+
+
+@lru_cache(maxsize=512)
+def evaluator(
+    expression: Expression, by: tuple[Leaf, ...] = (), items: tuple[int, ...] = (-1,)
+) -> Evaluator:
+    """Return the evaluator of some items (by default the result), then of derivatives `by`."""
+    leaves = [(item.op, item.leaf) for item in expression.items if item.op in ("column", "param")]
+    inputs = tuple(dict.fromkeys([*leaves, *by]))
+    assembler = _Assembler(expression, inputs)
+    outputs = [assembler.of_items[item] for item in items] + assembler.derivatives(by)
+    steps = assembler.steps_for(outputs, lambda _: True)
+    constants = np.array(list(assembler.constants))
+    return Evaluator(inputs, steps, constants, assembler.renumbered(outputs), assembler.count)
+
+
+@lru_cache(maxsize=512)
+def program(expression: Expression, params: tuple[str, ...], linear: int) -> tuple[Program, int]:
+    """Return the solver's program for a curve, and how many registers it needs."""
+    leaves = [("param", name) for name in params]
+    assembler = _Assembler(expression, [("column", name) for name in expression.columns] + leaves)
+    value, derivatives = assembler.of_items[-1], assembler.derivatives(leaves)
+    varying = assembler.dependents([assembler.inputs[leaf] for leaf in leaves])
+    compiled = Program(
+        assembler.steps_for([value, *derivatives], lambda out: out not in varying),
+        assembler.steps_for([value, *derivatives[:linear]], varying.__contains__),
+        assembler.steps_for([value, *derivatives], varying.__contains__),
+        np.array(list(assembler.constants)),
+        int(assembler.renumbered([value])[0]),
+        assembler.renumbered(derivatives),
+        linear,
+    )
+    return compiled, assembler.count

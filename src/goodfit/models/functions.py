@@ -1,0 +1,131 @@
+"""A Python function f(x, a, b, ...) as a curve, in the convention of SciPy's curve_fit.
+
+The function is first called with symbols. If it is plain NumPy arithmetic, that records an
+equation, with exact derivatives and the full start search. Otherwise it stays a black box.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from goodfit.errors import GoodfitError
+from goodfit.models.equation import MOST_PARAMS, Component, Equation
+from goodfit.models.expression import UNARY, Builder, Expression
+from goodfit.numerics.compiled import Floats
+
+_UFUNCS = {
+    **{name: name for name in UNARY},
+    "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^",
+    "negative": "negate", "absolute": "abs", "minimum": "min", "maximum": "max",
+}
+_STEP = 6e-6  # the cube root of epsilon, for central differences
+
+
+class _Symbol(NDArrayOperatorsMixin):
+    def __init__(self, builder: Builder, item: int) -> None:
+        self.builder, self.item = builder, item
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options:
+            return NotImplemented
+        builder = self.builder
+        args = [v.item if isinstance(v, _Symbol) else builder.number(v) for v in inputs]
+        if ufunc is np.square:
+            return _Symbol(builder, builder.add("*", *args, *args))
+        return _Symbol(builder, builder.add(_UFUNCS[ufunc.__name__], *args))
+
+    def __array__(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("A symbol has no values.")
+
+    def __bool__(self) -> bool:
+        raise TypeError("A symbol has no values.")
+
+
+@dataclass(frozen=True)
+class BlackBox:
+    """A function that is known only by its values."""
+
+    function: Callable[..., Any]
+    columns: tuple[str, ...]
+    params: tuple[str, ...]
+    components: tuple[Component, ...] = ()
+    derived: Mapping[str, Expression] = field(default_factory=dict)
+    fixed: Mapping[str, float] = field(default_factory=dict)
+
+    def evaluate(
+        self, columns: Mapping[str, Any], params: Sequence[Any], rows: int, slopes: bool = False
+    ) -> Floats:
+        x = np.array([np.broadcast_to(columns[name], rows) for name in self.columns], float)
+        if not any(np.ndim(value) for value in params):
+            return self._at(x, np.array(params, float), slopes)
+        # The function takes one number per parameter: call it for each run of equal parameters.
+        table = np.array([np.broadcast_to(value, rows) for value in params])
+        edges = [0, *(np.flatnonzero((table[:, 1:] != table[:, :-1]).any(axis=0)) + 1), rows]
+        runs = zip(edges, edges[1:], strict=False)
+        return np.hstack([self._at(x[:, a:b], table[:, a], slopes) for a, b in runs])
+
+    def _at(self, x: Floats, params: Floats, slopes: bool) -> Floats:
+        out = [self._value(x, params)]
+        for j in range(len(params) if slopes else 0):
+            # Near zero a relative step would be lost in rounding, so it grows until it shows.
+            step = _STEP * (abs(params[j]) or 1e-12)
+            for _ in range(6):
+                shift = np.eye(len(params))[j] * step
+                above, below = self._value(x, params + shift), self._value(x, params - shift)
+                if not np.abs(above - below).max(initial=0) < 1e-8 * np.abs(out[0]).max(initial=0):
+                    break
+                step *= 300
+            one_sided = 2 * np.where(np.isfinite(above), above - out[0], out[0] - below)
+            out.append(
+                np.where(np.isfinite(above - below), above - below, one_sided) / (2 * shift[j])
+            )
+        return np.array(out)
+
+    def _value(self, x: Floats, params: Floats) -> Floats:
+        if not np.isfinite(params).all():
+            return np.full(x.shape[1], np.nan)
+        try:
+            with np.errstate(all="ignore"):
+                value = self.function(x[0].copy() if len(x) == 1 else x.copy(), *params)
+        except (ArithmeticError, ValueError):
+            return np.full(x.shape[1], np.nan)
+        if np.size(value) not in (1, x.shape[1]):
+            raise GoodfitError(
+                f"The function returned {np.size(value):,} values for {x.shape[1]:,} rows. "
+                "It must return one for each row."
+            )
+        return np.broadcast_to(np.ravel(value), x.shape[1]).astype(float)
+
+
+def signature_of(
+    function: Callable[..., Any], declared: Sequence[str]
+) -> tuple[str, tuple[str, ...]]:
+    """Return the name of the function's predictor, and those of its parameters."""
+    arguments = list(inspect.signature(function).parameters.values())
+    names = [a.name for a in arguments if a.kind in (a.POSITIONAL_ONLY, a.POSITIONAL_OR_KEYWORD)]
+    if any(argument.kind == argument.VAR_POSITIONAL for argument in arguments):
+        names += [name for name in declared if name not in names]
+    if not 2 <= len(names) <= MOST_PARAMS + 1:
+        raise GoodfitError(
+            f"A model function takes the predictor, then 1 to {MOST_PARAMS} parameters: "
+            "f(x, a, b). With *args, name the parameters in start."
+        )
+    return names[0], tuple(names[1:])
+
+
+def read_function(
+    function: Callable[..., Any], columns: tuple[str, ...], params: tuple[str, ...]
+) -> Equation | BlackBox:
+    builder = Builder()
+    x = [_Symbol(builder, builder.add("column", leaf=name)) for name in columns]
+    symbols = [_Symbol(builder, builder.add("param", leaf=name)) for name in params]
+    try:
+        result = function(x[0] if len(x) == 1 else tuple(x), *symbols)
+        return Equation(builder.finish(result.item), params)
+    except Exception:
+        # Whatever a symbol cannot do, numbers can. A real fault shows again when they are passed.
+        return BlackBox(function, columns, params)

@@ -1,0 +1,357 @@
+"""Several models of the same rows, ranked."""
+
+import itertools
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data.labels import Labels
+from goodfit.errors import GoodfitError, listed, quoted, unknown
+from goodfit.findings import Finding, Severity
+from goodfit.fitting.nesting import is_nested
+from goodfit.fitting.ranking import Ranking, on_original_scale, signature
+from goodfit.fitting.solution import Solution
+from goodfit.numerics.compiled import Floats
+from goodfit.results.base import Frozen, Result
+from goodfit.results.fit import Fit
+from goodfit.results.frames import records
+from goodfit.results.grouped import Grouped, GroupedFit
+from goodfit.results.measured import values_of
+from goodfit.stats import distributions, metrics
+from goodfit.stats.rules import Flags
+
+CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
+_MOST_TESTED = 12
+
+
+class NestedTest(NamedTuple):
+    smaller: str
+    larger: str
+    f: float
+    df_effect: int
+    df_error: int
+    p_value: float
+    approximate: bool  # a curve is involved
+
+
+def _model_columns(ranking: Ranking, names: list[str]) -> dict[str, Any]:
+    """Return a row for each group and model, the best of each group first."""
+
+    def arranged(values: Floats) -> Any:
+        return np.take_along_axis(values, ranking.order, axis=1).ravel()
+
+    n = np.column_stack([values_of("n", totals) for totals in ranking.totals])
+    columns = {"model": Labels(ranking.order.ravel(), np.array(names, object)), "n": arranged(n)}
+    k = np.column_stack([values_of("rank", totals) + 1 for totals in ranking.totals])
+    columns["k"] = arranged(k)
+    columns |= {name: arranged(ranking.column(name)) for name in ("loglik", "aic", "aicc", "bic")}
+    if ranking.cv_errors is not None:
+        columns["cv_rmse"] = arranged(ranking.cv_errors)
+    columns |= {"delta": arranged(ranking.deltas), "weight": arranged(ranking.weights)}
+    return columns | {
+        name: arranged(ranking.column(name)) for name in ("sigma", "rmse", "r2", "r2_adjusted")
+    }
+
+
+def _transformed(solutions: Mapping[str, Solution], criterion: str) -> Finding:
+    scales = list(dict.fromkeys(solution.response.name for solution in solutions.values()))
+    how = "the errors are measured" if criterion == "cv" else "the Jacobian puts every likelihood"
+    return kinds.RESPONSE_TRANSFORMED.found(
+        f"The responses differ ({listed(scales)}); {how} on the original scale.",
+        advice="Compare rmse_original; sigma and R² are each on their own model's scale.",
+        responses=scales,
+    )
+
+
+class Comparison(Result):
+    fits: Mapping[str, Fit | GroupedFit]
+    _ranking: Ranking
+    _same_scale: bool
+
+    def __init__(
+        self, fits: Mapping[str, Fit | GroupedFit], ranking: Ranking, same_scale: bool
+    ) -> None:
+        self._set(fits=Frozen(fits), _ranking=ranking, _same_scale=same_scale)
+        self._set(_from_pandas=any(fit._from_pandas for fit in fits.values()))
+
+    @property
+    def criterion(self) -> str:
+        return self._ranking.criterion
+
+    @cached_property
+    def ranking(self) -> tuple[str, ...]:
+        """The names from best to worst, then those that could not be ranked."""
+        names = list(self.fits)
+        return tuple(names[place] for place in self._ranking.order[0])
+
+    @property
+    def best(self) -> str | None:
+        return self.ranking[0] if self._ranking.decided[0] else None
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        return Frozen(zip(self.fits, self._ranking.weights[0].tolist(), strict=True))
+
+    @property
+    def deltas(self) -> Mapping[str, float]:
+        return Frozen(zip(self.fits, self._ranking.deltas[0].tolist(), strict=True))
+
+    @property
+    def _solutions(self) -> dict[str, Solution]:
+        return {name: fit._solution for name, fit in self.fits.items()}
+
+    @cached_property
+    def reasons(self) -> Mapping[str, str]:
+        """Why each model that has no rank has none."""
+        found = {}
+        parts = zip(self.fits.items(), self._ranking.totals, self._ranking.ranked[0], strict=True)
+        for (name, fit), totals, ranked in parts:
+            if not ranked:
+                needed = totals.p[0] + {"aicc": 3, "cv": 2}.get(self.criterion, 1)
+                if not np.all(fit.converged):
+                    found[name] = "it did not converge"
+                elif totals.n[0] < needed:
+                    found[name] = f"it needs at least {needed:.0f} rows"
+                elif self.criterion == "cv":
+                    found[name] = "some rows cannot be predicted without them"
+                else:
+                    found[name] = "its number of parameters is unknown"
+        return Frozen(found)
+
+    @cached_property
+    def _same_weights(self) -> bool:
+        solutions = list(self._solutions.values())
+        if all(solution.observations is solutions[0].observations for solution in solutions):
+            return True
+        return len({signature(fit.solution(), None) for fit in self.fits.values()}) == 1
+
+    @cached_property
+    def f_tests(self) -> tuple[NestedTest, ...]:
+        """An F test for each pair of models that are shown to be nested."""
+        if not (self._same_scale and self._same_weights):
+            return ()
+        entries = sorted(zip(self.fits, self._ranking.totals, strict=True), key=lambda e: e[1].p[0])
+        pairs = (
+            itertools.combinations(entries, 2)
+            if len(entries) <= _MOST_TESTED
+            else itertools.pairwise(entries)
+        )
+        found = []
+        for (smaller, a), (larger, b) in pairs:
+            small, large = self.fits[smaller], self.fits[larger]
+            df_effect, df_error = b.p[0] - a.p[0], b.n[0] - b.p[0]
+            if (
+                df_effect > 0
+                and df_error > 0
+                and not metrics.is_exact(a)[0]
+                and is_nested(small.solution(), large.solution())
+            ):
+                left = metrics.fvu(b)[0]
+                f, p_value = distributions.f_test(
+                    max(metrics.fvu(a)[0] - left, 0), df_effect, left, df_error
+                )
+                approximate = "curve" in (small.kind, large.kind)
+                found.append(
+                    NestedTest(
+                        smaller,
+                        larger,
+                        float(f),
+                        int(df_effect),
+                        int(df_error),
+                        float(p_value),
+                        approximate,
+                    )
+                )
+        return tuple(found)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        found = [*self._unranked(), *self._too_close(), *self._doubts()]
+        if not self._same_scale:
+            found.append(_transformed(self._solutions, self.criterion))
+        if not self._same_weights:
+            found.append(kinds.WEIGHTS_DIFFER.found("The fits weight the rows differently."))
+        first = next(iter(self._solutions.values()))
+        return (*found, *first.observations.findings)
+
+    def _unranked(self) -> list[Finding]:
+        criterion, n = CRITERION_NAMES[self.criterion], int(self._ranking.totals[0].n[0])
+        outcome = "" if self.best else " With fewer than two models to rank, nothing wins."
+        found = []
+        for name, reason in self.reasons.items():
+            kind = kinds.TOO_FEW_ROWS if "at least" in reason else kinds.NOT_RANKED
+            detail = f", and there are {n}" if kind is kinds.TOO_FEW_ROWS else ""
+            message = f"{name!r} cannot be ranked by {criterion}: {reason}{detail}.{outcome}"
+            found.append(kind.found(message, model=name, reason=reason))
+        return found
+
+    def _too_close(self) -> list[Finding]:
+        close = dict(zip(self.fits, self._ranking.close[0], strict=True))
+        leaders = [name for name in self.ranking if close[name]]
+        if len(leaders) < 2:
+            return []
+        gap = self.deltas[leaders[-1]]
+        message = (
+            f"The data cannot separate {quoted(leaders)}: they are only {gap:.2g} apart in "
+            f"{'cv_rmse' if self.criterion == 'cv' else CRITERION_NAMES[self.criterion]}."
+        )
+        return [kinds.TOO_CLOSE.found(message, models=leaders, delta=gap)]
+
+    def _doubts(self) -> list[Finding]:
+        if self.best is None:
+            return []
+        winner = self.fits[self.best]
+        checked = winner.diagnose().findings if isinstance(winner, Fit) else ()
+        doubts = [
+            f.code for f in (*winner.findings, *checked) if f.severity.at_least(Severity.WARNING)
+        ]
+        doubts = [code for code in dict.fromkeys(doubts) if code != kinds.TOO_FEW_ROWS.code]
+        message = f"Even the best model, {self.best!r}, fails its checks: {listed(doubts)}."
+        return (
+            [kinds.WINNER_DOUBTFUL.found(message, model=self.best, codes=doubts)] if doubts else []
+        )
+
+    def predict(self, data: Any) -> Floats:
+        """Return the models' predictions averaged by their weights.
+
+        They are on the original scale if the responses differ, otherwise on the fitted one.
+        """
+        used = {name: weight for name, weight in self.weights.items() if weight > 0}
+        if not used:
+            raise GoodfitError(
+                "There are no model weights to average by. See the findings, or use AICc."
+            )
+        total: Any = 0.0
+        for name, weight in used.items():
+            fit = self.fits[name]
+            undo = {"original_scale": True} if isinstance(fit, Fit) and not self._same_scale else {}
+            total = total + weight * fit.predict(data, **undo)
+        return np.asarray(total)
+
+    def columns(self, kind: str | None = None) -> dict[str, Any]:
+        if kind == "tests":
+            return {
+                name: [getattr(test, name) for test in self.f_tests] for name in NestedTest._fields
+            }
+        if kind not in (None, "models"):
+            raise unknown("table", str(kind), ["models", "tests"])
+        columns = _model_columns(self._ranking, list(self.fits))
+        if not self._same_scale:
+            original = [on_original_scale(self.fits[name].solution()) for name in self.ranking]
+            if all(len(totals) == 1 for totals in original):
+                columns["rmse_original"] = np.concatenate([metrics.rmse(t) for t in original])
+                columns["r2_original"] = np.concatenate([metrics.r2(t) for t in original])
+        codes = [
+            ", ".join(dict.fromkeys(f.code for f in self.fits[n].findings)) for n in self.ranking
+        ]
+        return {
+            **columns,
+            "reason": [self.reasons.get(name) for name in self.ranking],
+            "findings": codes,
+        }
+
+    def _contents(self) -> dict[str, Any]:
+        contents = {
+            "criterion": self.criterion,
+            "best": self.best,
+            "table": records(self.columns()),
+        }
+        return {**contents, "f_tests": self.f_tests, "fits": self.fits}
+
+
+class GroupedComparison(Grouped[Comparison]):
+    fits: Mapping[str, GroupedFit]
+    _ranking: Ranking
+    _same_scale: bool
+
+    def __init__(self, fits: Mapping[str, GroupedFit], ranking: Ranking, same_scale: bool) -> None:
+        first = next(iter(fits.values()))
+        self._set(fits=Frozen(fits), _ranking=ranking, _same_scale=same_scale)
+        self._set(_keys=first._keys, _from_pandas=first._from_pandas)
+
+    def at(self, place: int) -> Comparison:
+        fits = {name: fit.at(place) for name, fit in self.fits.items()}
+        return Comparison(fits, self._ranking[place : place + 1], self._same_scale)
+
+    @property
+    def criterion(self) -> str:
+        return self._ranking.criterion
+
+    @cached_property
+    def _winners(self) -> Labels:
+        places = np.where(self._ranking.decided, self._ranking.order[:, 0], len(self.fits))
+        return Labels(places, np.array(list(self.fits), object))
+
+    @property
+    def best(self) -> Mapping[Any, str | None]:
+        """Each group's winner."""
+        return Frozen(zip(self, self._winners.to_list(), strict=True))
+
+    @property
+    def wins(self) -> Mapping[str, int]:
+        counts = np.bincount(self._winners.codes, minlength=len(self.fits) + 1)[:-1]
+        return Frozen(zip(self.fits, counts.tolist(), strict=True))
+
+    @cached_property
+    def flags(self) -> Flags:
+        ranking = self._ranking
+        failed = ~np.column_stack([fit.converged for fit in self.fits.values()])
+        doubtful = np.zeros(len(self), bool)
+        for place, fit in enumerate(self.fits.values()):
+            for kind, applies in fit.flags:
+                if kind.severity.at_least(Severity.WARNING) and kind is not kinds.TOO_FEW_ROWS:
+                    doubtful |= applies & (self._winners.codes == place)
+        return [
+            (kinds.TOO_FEW_ROWS, (~ranking.ranked & ~failed).any(axis=1)),
+            (kinds.NOT_RANKED, failed.any(axis=1)),
+            (kinds.TOO_CLOSE, ranking.close.sum(axis=1) > 1),
+            (kinds.WINNER_DOUBTFUL, doubtful),
+        ]
+
+    def _general_findings(self) -> list[Finding]:
+        solutions = {name: fit._solution for name, fit in self.fits.items()}
+        scales = [] if self._same_scale else [_transformed(solutions, self.criterion)]
+        return [*scales, *next(iter(solutions.values())).observations.findings]
+
+    def _group_columns(self) -> dict[str, Any]:
+        ranking = self._ranking
+        order, known = ranking.order, np.where(ranking.decided, 1.0, np.nan)
+
+        def of(place: int, values: Floats) -> Floats:
+            return np.asarray(values[np.arange(len(self)), order[:, place]] * known)
+
+        runners_up = Labels(
+            np.where(ranking.decided, order[:, 1], len(self.fits)), self._winners.levels
+        )
+        return {
+            "n": values_of("n", ranking.totals[0]), "best": self._winners,
+
+                "weight": of(0, ranking.weights),
+                "runner_up": runners_up,
+                "delta": of(1, ranking.deltas)
+            ,
+            **{
+                name: of(0, ranking.column(name))
+                for name in ("sigma", "r2", "rss", "aic", "aicc", "bic")
+            },
+        }
+
+    def columns(self, kind: str | None = None) -> dict[str, Any]:
+        if kind == "models":
+            groups = np.repeat(np.arange(len(self)), len(self.fits))
+            return self._keyed(_model_columns(self._ranking, list(self.fits)), groups)
+        if kind not in (None, "groups"):
+            raise unknown("table", str(kind), ["groups", "models"])
+        return super().columns()
+
+    def _contents(self) -> dict[str, Any]:
+        models = records(self.columns("models"))
+        return {
+            "criterion": self.criterion,
+            "wins": self.wins,
+            **super()._contents(),
+            "models": models,
+        }

@@ -1,0 +1,301 @@
+"""One fitted line or curve."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from goodfit.data.containers import as_array
+from goodfit.errors import GoodfitError, unknown
+from goodfit.findings import Finding
+from goodfit.fitting import bands, inference, inverse, rows
+from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.given import GivenSolution
+from goodfit.fitting.linear.solve import LinearSolution
+from goodfit.fitting.linear.terms import TermSums
+from goodfit.fitting.new_rows import new_rows
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import as_floats
+from goodfit.numerics.compiled import Floats
+from goodfit.results.base import Frozen
+from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
+from goodfit.results.score import Assessed, Score
+
+TABLES = ("parameters", "model", "rows", "correlation", "anova", "shares", "standards")
+
+
+class Estimate(NamedTuple):
+    estimate: float
+    std_error: float
+    low: float
+    high: float
+
+
+class Fit(Assessed, Modelled[float]):
+    _solution: Solution
+    _cluster: str | None
+
+    def __init__(self, solution: Solution, cluster: str | None = None) -> None:
+        self._set(_solution=solution, _totals=solution.totals, _cluster=cluster)
+        self._set(_from_pandas=solution.observations.from_pandas)
+
+    def solution(self) -> Solution:
+        self._solution.observations.checked()
+        return self._solution
+
+    @property
+    def model(self) -> str:
+        return self._solution.model
+
+    @property
+    def kind(self) -> str:
+        """One of "linear", "curve", or "predictions" for another library's model."""
+        return self._solution.kind
+
+    @property
+    def response(self) -> str:
+        return self._solution.response.name
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The names that were taken as columns."""
+        return self._solution.predictors.names
+
+    @property
+    def weights(self) -> str | None:
+        weights = self._solution.observations.request.weights
+        return weights.name if weights else None
+
+    @property
+    def cov(self) -> str:
+        return self._solution.errors.kind if self._solution.errors else "classical"
+
+    @property
+    def cluster(self) -> str | None:
+        return self._cluster
+
+    @property
+    def converged(self) -> bool:
+        return bool(self._solution.converged[0])
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self._solution.findings
+
+    def _by_name(self, values: Any) -> Mapping[str, Any]:
+        return Frozen(zip(self._solution.names, values, strict=True))
+
+    @cached_property
+    def params(self) -> Mapping[str, float]:
+        return self._by_name(self._solution.estimates[0].tolist())
+
+    @cached_property
+    def std_errors(self) -> Mapping[str, float]:
+        return self._by_name(self._solution.std_errors[0].tolist())
+
+    @cached_property
+    def t_values(self) -> Mapping[str, float]:
+        return self._by_name(inference.t_tests(self._solution)[0].tolist())
+
+    @cached_property
+    def p_values(self) -> Mapping[str, float]:
+        return self._by_name(inference.t_tests(self._solution)[1].tolist())
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        """The parameters that were not estimated but given."""
+        solution = self._solution
+        return (
+            tuple(solution.named(~solution.free[None]))
+            if isinstance(solution, CurveSolution)
+            else ()
+        )
+
+    @property
+    def covariance(self) -> Floats:
+        return inference.covariance(self._solution)
+
+    @property
+    def correlation(self) -> Floats:
+        return inference.correlation(self._solution)
+
+    @property
+    def interval_method(self) -> str:
+        """What `intervals()` uses by default: "profile" or "wald"."""
+        return inference.default_method(self._solution)
+
+    @cached_property
+    def _limits(self) -> dict[tuple[float, str], Floats]:
+        return {}
+
+    def intervals(
+        self, level: float = 0.95, *, method: str | None = None
+    ) -> Mapping[str, tuple[float, float]]:
+        """Return each parameter's (low, high): by profile likelihood for curves, or "wald"."""
+        key = level, method or self.interval_method
+        if key not in self._limits:
+            self._limits[key] = inference.intervals(self._solution, *key)
+        return self._by_name(map(tuple, self._limits[key].tolist()))
+
+    def derived(self, level: float = 0.95) -> Mapping[str, Estimate]:
+        """Return a library curve's derived quantities, such as a half-life, with intervals."""
+        if not (isinstance(self._solution, CurveSolution) and self._solution.derived):
+            return Frozen()
+        found = inference.derived(self._solution, self.intervals(level), level)
+        return Frozen({name: Estimate(*values) for name, values in found.items()})
+
+    def _linear(self, what: str) -> LinearSolution:
+        if not isinstance(self._solution, LinearSolution):
+            raise GoodfitError(f"{what} belongs to linear models ('y ~ x'), and this is not one.")
+        return self._solution
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether a constant lies in a linear model's span, however the formula spells it."""
+        return bool(self._linear("has_constant").has_constant[0])
+
+    @property
+    def r2_with_intercept(self) -> float:
+        return float(self._linear("r2_with_intercept").r2_with_intercept[0])
+
+    @cached_property
+    def f_test(self) -> inference.FTest:
+        """The overall F test; `against` says whether of the mean or of zero."""
+        return inference.overall_f(self._solution)
+
+    @property
+    def hat(self) -> Any:
+        return rows.hat_operator(self._linear("The hat operator"))
+
+    @property
+    def residual_maker(self) -> Any:
+        return rows.residual_maker(self._linear("The residual maker"))
+
+    @property
+    def fitted(self) -> Floats:
+        """The model's value for each row that was used."""
+        return rows.each_row(self.solution(), self._solution.predict)
+
+    @property
+    def residuals(self) -> Floats:
+        return rows.each_row(self.solution(), self._solution.residuals)
+
+    @property
+    def leverage(self) -> Floats:
+        return rows.each_row(self.solution(), self._solution.leverage)
+
+    @cached_property
+    def _left_out(self) -> tuple[float, float]:
+        return rows.press(self.solution())
+
+    @property
+    def press(self) -> float:
+        """Σw(e/(1 - h))²; for a curve, its linear approximation."""
+        return self._left_out[0]
+
+    @property
+    def r2_predicted(self) -> float:
+        return self._left_out[1]
+
+    def predict(self, data: Any, *, original_scale: bool = False) -> Floats:
+        """Return the model's value for each row, on the fitted scale unless `original_scale`."""
+        solution = self._solution
+        if isinstance(solution, GivenSolution):
+            if solution.predictor is None:
+                raise GoodfitError(f"{self.model} was fitted elsewhere. Use its own predict.")
+            return as_floats(as_array(solution.predictor(data))).reshape(-1)
+        chunk = new_rows(solution, data)
+        predicted = solution.predict(chunk)
+        return bands.original_scale(solution, predicted, chunk) if original_scale else predicted
+
+    def bands(self, data: Any, level: float = 0.95, *, weights: Any = None) -> Any:
+        """Return a table of predictions, with intervals for the curve and for new observations."""
+        return self._frame(self.band_columns(data, level, weights))
+
+    def band_columns(self, data: Any, level: float = 0.95, weights: Any = None) -> dict[str, Any]:
+        found = bands.bands(self._solution, new_rows(self._solution, data, weights), level)
+        f = found.predicted
+        return {
+            "predicted": f, "std_error": found.std_error,
+            "low": f - found.confidence, "high": f + found.confidence,
+            "prediction_low": f - found.prediction, "prediction_high": f + found.prediction,
+        }
+
+    def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
+        """Return a table of the x that gives each y (a mean of `replicates`), with intervals."""
+        return self._frame(self.inverse_columns(y, level, replicates))
+
+    def inverse_columns(self, y: Any, level: float = 0.95, replicates: int = 1) -> dict[str, Any]:
+        targets = as_array(y).reshape(-1)
+        if targets.dtype.kind not in "biuf" or replicates < 1:
+            raise GoodfitError("invert takes numbers, and replicates from 1 up.")
+        return inverse.invert(self._solution, as_floats(targets), level, replicates)
+
+    def shares(self, seed: int = 0) -> Mapping[str, float]:
+        """Return each term's Shapley (LMG) share of R²; `table("shares")` has sampling errors."""
+        columns = self._share_columns(seed)
+        return Frozen(zip(columns["term"], columns["share"].tolist(), strict=True))
+
+    def _share_columns(self, seed: int = 0) -> dict[str, Any]:
+        sums = TermSums(self._linear("A share of R²"))
+        shares, errors = sums.shapley(seed)
+        return {"term": [term.name for term in sums.terms], "share": shares, "error": errors}
+
+    def cross_validate(
+        self,
+        folds: int | None = None,
+        *,
+        by: str | None = None,
+        order: str | None = None,
+        seed: int = 0,
+    ) -> Score:
+        """Return the pooled score of held-out predictions.
+
+        By default each row is left out in turn. `folds` asks for k-fold, `by` keeps the rows of
+        each label together, and `order` predicts each block from those before it.
+        """
+        from goodfit.fitting.validation import cross_validate
+
+        totals, found = cross_validate(self.solution(), folds, by, order, seed)
+        return Score(totals, notes=found)
+
+    def _contents(self) -> dict[str, Any]:
+        names = ["model", "kind", "response", "predictors", "weights", "cov", "converged", "n"]
+        names += ["params", "std_errors", "t_values", "p_values", *FIT_METRICS, *SCORE_METRICS]
+        if self.kind == "linear":
+            names += ["has_constant", "r2_with_intercept", "f_test"]
+        contents = {name: getattr(self, name) for name in names}
+        return {**contents, "intervals": self.intervals(), "derived": self.derived()}
+
+    def columns(self, kind: str | None = None) -> dict[str, Any]:
+        names = self._solution.names
+        if kind in (None, "parameters"):
+            return self._parameter_columns()
+        if kind == "model":
+            return {
+                "model": [self.model],
+                **self._metric_columns(("n", *FIT_METRICS, *SCORE_METRICS)),
+            }
+        if kind == "correlation":
+            return {"(parameter)": list(names), **dict(zip(names, self.correlation, strict=True))}
+        if kind == "anova":
+            return TermSums(self._linear("An analysis of variance")).table()
+        if kind == "shares":
+            return self._share_columns()
+        if kind == "rows":
+            return rows.row_table(self.solution())
+        if kind == "standards":
+            return inverse.standards(self.solution())
+        raise unknown("table", str(kind), TABLES)
+
+    def _parameter_columns(self) -> dict[str, Any]:
+        derived, limits = self.derived(), self.intervals()
+        own = [(self.params[n], self.std_errors[n], *limits[n]) for n in self.params]
+        estimate, error, low, high = np.array([*own, *derived.values()]).reshape(-1, 4).T
+        untested = [np.nan] * len(derived)
+        return {
+            "parameter": [*self.params, *derived], "estimate": estimate, "std_error": error,
+            "low": low, "high": high, "t": np.array([*self.t_values.values(), *untested]),
+            "p_value": np.array([*self.p_values.values(), *untested]),
+        }

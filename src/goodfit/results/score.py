@@ -1,0 +1,110 @@
+"""The score of one set of predictions."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from goodfit.errors import GoodfitError, unknown
+from goodfit.findings import Finding
+from goodfit.fitting.scoring import Scored
+from goodfit.fitting.solution import Solution
+from goodfit.results.measured import SCORE_METRICS, Measured
+from goodfit.stats import rules
+from goodfit.stats.totals import Totals
+
+if TYPE_CHECKING:
+    from goodfit.results.diagnosis import Diagnosis
+
+
+class Assessed(Measured[float]):
+    """What a score and a fit share: one set of rows, which can be looked at again."""
+
+    @property
+    @abstractmethod
+    def cluster(self) -> str | None:
+        """The column of clusters that the intervals allow for."""
+
+    @abstractmethod
+    def solution(self) -> Solution:
+        """Return the internal view of the rows, once it is sure that they have not changed."""
+
+    def r2_interval(
+        self, level: float = 0.95, *, method: str = "analytic", seed: int = 0, resamples: int = 2000
+    ) -> tuple[float, float]:
+        """Return an interval for the population's R², assuming neither normal nor equal errors.
+
+        `method` is "analytic" or "bootstrap".
+        """
+        from goodfit.fitting.uncertainty import r2_interval
+
+        return r2_interval(
+            self._totals, self.solution, self.cluster, level, method, seed, resamples
+        )
+
+    def diagnose(self, order: str | None = None) -> "Diagnosis":
+        """Check the residuals. `order` names a column along which to look for autocorrelation."""
+        from goodfit.results.diagnosis import Diagnosis
+
+        return Diagnosis(self, order)
+
+
+class Score(Assessed):
+    _scored: Scored | None
+    _index: int | None
+    _notes: tuple[Finding, ...]
+
+    def __init__(
+        self,
+        totals: Totals,
+        scored: Scored | None = None,
+        index: int | None = None,
+        notes: Sequence[Finding] = (),
+    ) -> None:
+        self._set(_totals=totals, _scored=scored, _index=index, _notes=tuple(notes))
+        self._set(_from_pandas=bool(scored and scored.from_pandas))
+
+    @property
+    def response(self) -> str:
+        return self._scored.question.y if self._scored else "y"
+
+    @property
+    def model(self) -> str:
+        """The name of the predictions."""
+        return self._scored.question.predicted if self._scored else "predicted"
+
+    @property
+    def weights(self) -> str | None:
+        weights = self._scored and self._scored.question.weights
+        return weights.name if weights else None
+
+    @property
+    def baseline(self) -> str | float | None:
+        return self._scored.question.baseline if self._scored else None
+
+    @property
+    def cluster(self) -> str | None:
+        return self._scored.question.cluster if self._scored else None
+
+    def solution(self) -> Solution:
+        if self._scored is None:
+            raise GoodfitError(
+                "This score holds only sums, not the rows. Call score() on the rows."
+            )
+        return self._scored.solution(self._index)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        found = rules.findings_of(rules.SCORE_RULES, self._totals)
+        if self._scored:
+            found += self._scored.findings(self._totals, self._index is None)
+        return (*self._notes, *found)
+
+    def _contents(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("n", *SCORE_METRICS)}
+
+    def columns(self, kind: str | None = None) -> dict[str, Any]:
+        if kind not in (None, "model"):
+            raise unknown("table", kind, ["model"])
+        codes = ", ".join(dict.fromkeys(finding.code for finding in self.findings))
+        return {**self._metric_columns(("n", *SCORE_METRICS)), "findings": [codes]}

@@ -1,0 +1,62 @@
+"""Tail areas and quantiles. scipy.special is loaded on first use, and scipy.stats never."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from goodfit.errors import GoodfitError
+
+
+def check_level(level: float) -> None:
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise GoodfitError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
+
+
+def _special() -> Any:
+    from scipy import special
+
+    return special
+
+
+def t_critical(df: Any, level: float) -> Any:
+    """Return the t for a two-sided interval. NaN without degrees of freedom."""
+    check_level(level)
+    return -_special().stdtrit(np.where(df > 0, df, np.nan), (1 - level) / 2)
+
+
+def t_p_value(t: Any, df: Any) -> Any:
+    return 2 * _special().stdtr(np.where(df > 0, df, np.nan), -np.abs(t))
+
+
+def f_p_value(f: Any, df_effect: Any, df_error: Any) -> Any:
+    return _special().fdtrc(df_effect, np.where(df_error > 0, df_error, np.nan), np.maximum(f, 0))
+
+
+def f_test(gain: Any, df_effect: Any, loss: Any, df_error: Any) -> tuple[Any, Any]:
+    """Return F and its p-value, for a sum of squares `gain` against the residual `loss`."""
+    with np.errstate(all="ignore"):
+        f = np.divide(np.divide(gain, df_effect), np.divide(loss, df_error))
+    f = np.where((np.asarray(df_effect) > 0) & (np.asarray(df_error) > 0), f, np.nan)
+    return f, f_p_value(f, np.maximum(df_effect, 1), df_error)
+
+
+def chi2_p_value(statistic: Any, df: Any) -> Any:
+    return _special().chdtrc(df, statistic)
+
+
+def normal_p_value(z: Any) -> Any:
+    return 2 * _special().ndtr(-np.abs(z))
+
+
+def normal_quantile(probability: Any) -> Any:
+    return _special().ndtri(probability)
+
+
+def holm(p_values: Any) -> Any:
+    """Return p-values corrected for their number, by Holm's step-down method."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    steps = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(steps), 1)
+    return adjusted
