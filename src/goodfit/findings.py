@@ -247,6 +247,18 @@ NON_NORMAL = _kind(
     "The residuals are skewed or heavy-tailed, so prediction intervals are unreliable.",
     "Try transforming the response.",
 )
+CROSS_VALIDATED = _kind(
+    "cross-validated",
+    NOTE,
+    "Each row was predicted by a fit that did not see it, and all these errors are scored together.",
+    "If rows are related, by subject or in time, hold them out together with by= or order=.",
+)
+NOT_PREDICTABLE = _kind(
+    "not-predictable",
+    WARNING,
+    "Some held-out rows cannot be predicted from the others, so the pooled score is undefined.",
+    "Merge rare levels, simplify the model, or hold out fewer rows at a time.",
+)
 SAMPLED = _kind(
     "sampled",
     NOTE,

@@ -77,7 +77,7 @@ def score_chunk(question: Question, chunk: Chunk) -> Scores:
         screened = screen(chunk, question.request)
         if screened.incomplete is not None and screened.incomplete.any():
             if not question.drop:
-                raise _refuse_gaps(chunk.rows, np.flatnonzero(screened.incomplete), screened.gaps)
+                raise refuse_gaps(chunk.rows, np.flatnonzero(screened.incomplete), screened.gaps)
             if y.ndim == 1:
                 # The same rows must be missing for the predictions and for their baseline.
                 y = np.where(screened.incomplete, np.nan, y.astype(np.promote_types(y.dtype, "f4")))
@@ -115,7 +115,7 @@ def _in_use(scores: Scores, keys: Keys) -> Scores:
     return Scores(keys, scores.moments[rows], baseline, scores.findings)
 
 
-def _refuse_gaps(names: RowNames, rows: np.ndarray, columns: tuple[str, ...]) -> GoodfitError:
+def refuse_gaps(names: RowNames, rows: np.ndarray, columns: tuple[str, ...]) -> GoodfitError:
     return GoodfitError(
         f"A value of {quoted(columns, last='or')} is missing at {names.describe(rows)}. Leaving out "
         "the rows that a model failed on flatters it; to do so anyway, pass missing='drop' "

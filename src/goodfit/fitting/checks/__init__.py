@@ -1,0 +1,1 @@
+"""Checks of the residuals, for lines, curves and plain predictions."""

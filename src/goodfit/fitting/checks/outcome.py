@@ -1,0 +1,39 @@
+"""What a check concludes."""
+
+import math
+from typing import NamedTuple
+
+from goodfit.findings import Finding
+
+# Each check's level, chosen so that all together warn about well under a tenth of sound fits.
+LEVEL = 0.01
+# A pattern that holds less than this share of RSS changes nothing, however significant.
+NEGLIGIBLE_SHARE = 0.01
+PASSED, FAILED, NOT_RUN = "passed", "failed", "not run"
+
+
+class Outcome(NamedTuple):
+    status: str
+    statistic: float
+    p_value: float
+    detail: str
+    finding: Finding | None = None
+
+
+def not_run(reason: str) -> Outcome:
+    return Outcome(NOT_RUN, math.nan, math.nan, reason)
+
+
+def passed(statistic: float, p_value: float, detail: str) -> Outcome:
+    remark = " That is significant, but too slight to matter." if p_value < LEVEL / 2 else ""
+    return Outcome(PASSED, float(statistic), float(p_value), detail + remark)
+
+
+def failed(statistic: float, p_value: float, finding: Finding) -> Outcome:
+    evidence = {"statistic": float(statistic), "p_value": float(p_value), **finding.evidence}
+    finding = Finding(finding.code, finding.severity, finding.message, finding.advice, evidence)
+    return Outcome(FAILED, float(statistic), float(p_value), finding.message, finding)
+
+
+def p_text(p_value: float) -> str:
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"

@@ -1,0 +1,139 @@
+"""Single rows that are far off, or that decide the fit. Every row is looked at."""
+
+from functools import partial
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data import chunk as chunks
+from goodfit.data.chunk import Chunk
+from goodfit.fitting import rows
+from goodfit.fitting.checks.outcome import (
+    LEVEL,
+    NEGLIGIBLE_SHARE,
+    Outcome,
+    failed,
+    not_run,
+    p_text,
+    passed,
+)
+from goodfit.fitting.checks.residuals import Residuals, error_df
+from goodfit.fitting.shares import by_pieces
+from goodfit.fitting.solution import Solution
+from goodfit.numerics.compiled import Floats
+from goodfit.stats import distributions, metrics
+
+# In data too large to keep whole, a row below both of these can fail neither check.
+_NOTABLE_SIZE, _NOTABLE_LEVERAGE = 4.5, 0.02
+# This many sigmas is worth a look even in a row that is too few among many to move anything.
+_GROSS = 8
+_DOMINANT_LEVERAGE = 0.9
+
+
+def _measure(solution: Solution, chunk: Chunk) -> tuple[Floats, Floats]:
+    """Return the standardized residuals and the leverages."""
+    if solution.kind != "predictions":
+        found = rows.influence(solution, chunk)
+        return found.standardized, found.leverage
+    totals = solution.totals
+    sigma = totals.in_units(np.sqrt(totals.ee / error_df(solution)), 1, 0.5)[0]
+    weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
+    leverage = weights / totals.in_units(totals.weight, 0)[0]
+    errors = solution.residuals(chunk) + metrics.bias(totals)[0]
+    return errors * np.sqrt(
+        weights / np.where(leverage < 1, 1 - leverage, np.nan)
+    ) / sigma, leverage
+
+
+def _notable(solution: Solution, chunk: Chunk) -> Chunk:
+    def select(part: Chunk, _: object) -> Chunk:
+        if len(part) == 0:
+            return part
+        standardized, leverage = _measure(solution, part)
+        sizes = np.fmax(np.abs(standardized), 0)
+        kept = (sizes > _NOTABLE_SIZE) | (leverage > _NOTABLE_LEVERAGE)
+        kept[[sizes.argmax(), (sizes * sizes * leverage).argmax()]] = True
+        return part.take(np.flatnonzero(kept))
+
+    return chunks.concatenate(by_pieces(select, chunk))
+
+
+class Points:
+    """All the rows, or all those of a large set that could fail."""
+
+    def __init__(self, r: Residuals) -> None:
+        solution = r.solution
+        if not r.whole:
+            parts = solution.observations.collect(partial(_notable, solution))
+            r = Residuals(solution, chunks.concatenate(parts))
+        self.r, self.n, self.df = r, int(solution.totals.n[0]), error_df(solution)
+        standardized, self.leverage = _measure(solution, r.chunk)
+        self.squares = np.fmax(standardized**2, 0)
+
+    def _t(self, squares: Floats, removed: Floats | float = 0.0, count: Floats | int = 1) -> Floats:
+        """Studentize: leave the row itself, and those `removed` before it, out of sigma."""
+        rest = np.maximum(self.df - removed - squares, 1e-14 * self.df)
+        return np.asarray(np.sqrt(squares * (self.df - count) / rest))
+
+    def outlier(self) -> Outcome:
+        """Bonferroni's test of the largest studentized residual.
+
+        It is repeated without the larger ones, as in Rosner's test, or outliers would hide each other.
+        """
+        if self.df < 3:
+            return not_run(f"It needs 3 residual degrees of freedom, and there are {self.df:.0f}.")
+        order = np.argsort(-self.squares)[: max(int(self.df) // 8, 1)]
+        squares, steps = self.squares[order], np.arange(1.0, len(order) + 1)
+        own = squares * (1 - self.leverage[order])
+        t = self._t(squares, np.cumsum(own) - own, steps)
+        p_values = np.minimum(distributions.t_p_value(t, self.df - steps) * self.n, 1)
+        significant = np.flatnonzero(p_values < np.where(steps > 1, LEVEL / 4, LEVEL))
+        count = int(significant.max(initial=-1)) + 1
+        if not count or (t[0] < _GROSS and own[:count].sum() < NEGLIGIBLE_SHARE * self.df):
+            where = self.r.chunk.rows.describe(order[:1])
+            detail = f"The largest residual is {t[0]:.3g} sigma, at {where}: {p_text(p_values[0])}."
+            return passed(t[0], p_values[0], detail)
+        found, p_value = np.sort(order[:count]), float(p_values[:count].min())
+        size = self._t(squares[:1], own[1:count].sum(), count)[0]
+        message = (
+            f"The error at {self.r.chunk.rows.describe(found)} is {'up to ' * (count > 1)}"
+            f"{size:.3g} times the scatter of the other rows ({p_text(p_value)})."
+        )
+        finding = kinds.OUTLIER.found(message, count=count, **self.r.evidence(found))
+        return failed(size, p_value, finding)
+
+    def influence(self) -> Outcome:
+        """A leverage near 1, or a Cook's distance above 1 that chance does not explain.
+
+        In small designs a distance above 1 is common, so it is not enough on its own.
+        """
+        p, h = self.r.solution.totals.p[0], self.leverage
+        if self.r.given or not p > 0:
+            return not_run("It needs the model's parameters, to see how a row moves them.")
+        odds = h / np.where(h < 1, 1 - h, np.nan) / p
+        distances = self.squares * odds
+        largest = float(np.fmax.reduce(distances))
+        # The chance that any row reaches this distance, each by its own leverage.
+        needed = (largest / odds)[largest < odds * self.df]
+        p_value = min(float(distributions.t_p_value(self._t(needed), self.df - 1).sum()), 1)
+        p_value = p_value if self.df > 1 else np.nan
+        dominant = (h == 1) | (h > max(_DOMINANT_LEVERAGE, 3 * p / self.n))
+        found = np.flatnonzero(dominant | (distances > max(1, largest / 2)) & (p_value < LEVEL))
+        if len(found) == 0:
+            detail = (
+                f"The largest Cook's distance is {largest:.2g}; the largest leverage {h.max():.2g}."
+            )
+            return passed(largest, 1, detail)._replace(p_value=p_value)
+        worst = found[np.argmax(np.nan_to_num(distances[found], nan=np.inf))]
+        effect = (
+            "leverage 1: the fit must pass through such a row, so nothing can check it"
+            if h[worst] == 1
+            else f"leverage {h[worst]:.2g}, Cook's distance {distances[worst]:.3g}"
+        )
+        finding = kinds.INFLUENTIAL_POINT.found(
+            f"The fit rests largely on {self.r.chunk.rows.describe(found)} ({effect}).",
+            leverage=float(h[worst]),
+            cooks_distance=float(distances[worst]),
+            **self.r.evidence(found),
+        )
+        return failed(distances[worst], np.nan if h[worst] == 1 else p_value, finding)

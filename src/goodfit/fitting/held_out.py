@@ -1,0 +1,128 @@
+"""The error of each row under the fit that did not see its fold. NaN where there is none."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.folds import Folds
+from goodfit.fitting.observations import Observations
+from goodfit.fitting.resampling import STACKED_ROWS, refit_each
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import as_floats
+from goodfit.numerics.compiled import Floats
+from goodfit.numerics.segments import group_of_rows, sort_by_group
+
+# The training rows say nothing about a direction of which they hold less than this share.
+_LEAST_INFORMATION = 1e-12
+
+
+def held_out_errors(
+    solution: Solution, rows: Observations, folds: Folds
+) -> Callable[[Chunk], Floats]:
+    """`rows` are the solution's own, with any column that the folds need."""
+    if isinstance(solution, CurveSolution):
+        return partial(_curve_errors, solution, folds, _curve_params(solution, rows, folds))
+    if solution.kind != "linear":
+        solution.refit(rows)  # refuses, and says why
+    if folds.single_rows:
+        return partial(_left_out_errors, solution)
+    return partial(_linear_errors, solution, folds, _linear_steps(solution, rows, folds))
+
+
+def _parts(solution: Solution, chunk: Chunk) -> Iterator[tuple[int, slice]]:
+    for piece in solution.pieces(chunk):
+        edges = (piece.starts + piece.rows.start).tolist()
+        yield from enumerate(map(slice, edges, edges[1:]), piece.groups.start)
+
+
+def _left_out_errors(solution: Solution, chunk: Chunk) -> Floats:
+    errors = solution.residuals(chunk)
+    for group, rows in _parts(solution, chunk):
+        leverage = solution.leverage(chunk.take(rows), group)
+        errors[rows] /= np.where(leverage < 1, 1 - leverage, np.nan)
+    return errors
+
+
+def _fold_products(solution: Solution, folds: Folds, chunk: Chunk) -> Floats:
+    """Return (group, fold, direction, direction and then residual)."""
+    size = solution.spread.shape[1]
+    found = np.zeros((len(solution), folds.count, size, size + 1))
+    errors, codes = solution.residuals(chunk), folds.of(chunk)
+    if chunk.weights is not None:
+        errors *= np.sqrt(chunk.weights)
+    for group, rows in _parts(solution, chunk):
+        both = np.column_stack(
+            [solution.weighted_directions(chunk.take(rows), group), errors[rows]]
+        )
+        order, starts = sort_by_group(codes[rows], folds.count)
+        both = both if order is None else both[order]
+        for fold in np.flatnonzero(np.diff(starts)):
+            part = both[starts[fold] : starts[fold + 1]]
+            found[group, fold] += part[:, :-1].T @ part
+    return found
+
+
+def _linear_steps(solution: Solution, rows: Observations, folds: Folds) -> Floats:
+    """Return how each fold's fit differs from the whole one, along the orthonormal directions.
+
+    One pass serves all the folds, since their cross-products add up.
+    """
+    own = rows.fold(partial(_fold_products, solution, folds), add)
+    whole = own.sum(axis=1, keepdims=True)
+    training = (np.cumsum(own, axis=1) if folds.forward else whole) - own
+    identity = np.eye(own.shape[2])
+    aliased = identity * (whole[..., :-1] < 0.5)
+    products = training[..., :-1] + aliased
+    known = (np.linalg.eigvalsh(products) > _LEAST_INFORMATION).all(axis=-1)[..., None, None]
+    steps = np.linalg.solve(np.where(known, products, identity), training[..., -1:])
+    return np.where(known, steps, np.nan)[..., 0]
+
+
+def _linear_errors(solution: Solution, folds: Folds, steps: Floats, chunk: Chunk) -> Floats:
+    errors, codes = solution.residuals(chunk), folds.of(chunk)
+    for group, rows in _parts(solution, chunk):
+        directions = solution.directions(chunk.take(rows), group)
+        errors[rows] -= np.einsum("ij,ij->i", directions, steps[group, codes[rows]])
+    return errors
+
+
+def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> Floats:
+    """Return (fold, group, parameter)."""
+
+    def params(refitted: Solution) -> Floats:
+        assert isinstance(refitted, CurveSolution)
+        # A parameter that only the held-out rows determine must not keep the whole fit's value.
+        lost = refitted.loose.sum(axis=1) > solution.loose.sum(axis=1)
+        lost &= _lacks_a_direction(refitted, solution)
+        usable = refitted.converged & solution.converged & ~lost
+        return np.where(usable[:, None], refitted.params, np.nan)
+
+    found = np.full((folds.count, *solution.params.shape), np.nan)
+    wanted = np.arange(int(folds.forward), folds.count)
+    if rows.held is not None and len(solution) == 1 and len(rows.held) <= STACKED_ROWS // 2:
+        step = STACKED_ROWS // len(rows.held)
+        for batch in np.split(wanted, range(step, len(wanted), step)):
+            counts = folds.trains(batch[:, None], rows.held).astype(np.int64)
+            if counts.any(axis=1).all():
+                found[batch, 0] = params(refit_each(solution, rows.held, counts))
+    else:
+        for fold in wanted:
+            found[fold] = params(solution.refit(rows.where(partial(folds.trains, fold))))
+    return found
+
+
+def _lacks_a_direction(refitted: Solution, whole: Solution) -> Floats:
+    used = [solution.spread.any(axis=2).sum(axis=1) for solution in (refitted, whole)]
+    return np.asarray(used[0] < used[1])
+
+
+def _curve_errors(solution: CurveSolution, folds: Folds, params: Floats, chunk: Chunk) -> Floats:
+    form, own = solution.curve.form, params[folds.of(chunk), group_of_rows(chunk.starts)]
+    columns = {name: as_floats(chunk.values[name]) for name in form.columns}
+    predicted = form.evaluate(columns, np.ascontiguousarray(own.T), len(chunk))[0]
+    usable = np.isfinite(predicted) & ~np.isnan(own).any(axis=1)
+    return np.where(usable, solution.response(chunk) - predicted, np.nan)

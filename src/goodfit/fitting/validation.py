@@ -1,0 +1,177 @@
+"""Cross-validation. Held-out errors are always pooled: a mean of the folds' R² is no R²."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data import chunk as chunks
+from goodfit.data.chunk import Chunk
+from goodfit.errors import GoodfitError, counted
+from goodfit.findings import Finding
+from goodfit.fitting import folds as plans
+from goodfit.fitting import sums
+from goodfit.fitting.bands import measured_column, original_scale
+from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.folds import Folds
+from goodfit.fitting.held_out import held_out_errors
+from goodfit.fitting.observations import Observations
+from goodfit.fitting.ranking import signature
+from goodfit.fitting.resampling import check_count
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import as_floats
+from goodfit.numerics.compiled import Floats
+from goodfit.numerics.moments import Moments
+from goodfit.stats import metrics
+from goodfit.stats.totals import Totals
+
+_FALLBACK_FOLDS, _FORWARD_FOLDS = 10, 5
+# A curve is refitted for every fold: many at once for a single curve, one by one for groups.
+_MOST_REFITS, _MOST_GROUPED_REFITS, _MOST_REFITTED_ROWS = 500, 100, 10_000_000
+_LISTED_ROWS = 100
+
+
+def cross_validate(
+    solution: Solution, folds: int | None, by: str | None, order: str | None, seed: int
+) -> tuple[Totals, list[Finding]]:
+    """Return the pooled moments of the held-out predictions, and how to read them."""
+    rows, plan = _plan(solution, folds, by, order, seed)
+    errors = held_out_errors(solution, rows, plan)
+    moments, failed = rows.fold(partial(_score, solution, plan, errors), _merge)
+    found = [kinds.CROSS_VALIDATED.found(f"{plan.description}.", folds=plan.count - plan.forward)]
+    if moments["missing"][0]:
+        found.insert(0, _not_predictable(solution, plan, failed, int(moments["missing"][0])))
+    return _all_or_nothing(moments), [*found, *solution.shared_findings]
+
+
+def _plan(
+    solution: Solution, count: int | None, by: str | None, order: str | None, seed: int
+) -> tuple[Observations, Folds]:
+    check_count("seed", seed, 0)
+    if count is not None:
+        check_count("folds", count, 2 if order is None else 1)
+    rows = solution.observations
+    if order is not None:
+        if by is not None:
+            raise GoodfitError("by= and order= are different ways to make folds. Give one of them.")
+        rows, times = plans.with_order(rows, order)
+        count = count or max(min(_FORWARD_FOLDS, int(rows.n[0]) - 1), 1)
+        return rows, plans.forward(rows, times, order, count)
+    if by is None:
+        plan = plans.each_row(rows) if count is None else plans.at_random(rows, count, seed)
+    else:
+        rows, by = plans.with_column(rows, by, True)
+        plan = plans.by_label(rows, by, count, seed)
+    if count is None and _too_slow(solution, plan):
+        plan = (
+            plans.at_random(rows, min(_FALLBACK_FOLDS, plan.count), seed)
+            if by is None
+            else plans.by_label(rows, by, _FALLBACK_FOLDS, seed)
+        )
+        reason = ", since leaving out each in turn would take too many fits; folds= sets the number"
+        plan = replace(plan, description=plan.description + reason)
+    return rows, plan
+
+
+def _too_slow(solution: Solution, plan: Folds) -> bool:
+    rows = solution.observations
+    if solution.kind != "curve":
+        return False
+    if rows.held is None:
+        return plan.single_rows or plan.count > _FALLBACK_FOLDS
+    most = _MOST_REFITS if len(solution) == 1 else _MOST_GROUPED_REFITS
+    return plan.count > max(min(most, _MOST_REFITTED_ROWS // int(rows.n.sum())), _FALLBACK_FOLDS)
+
+
+def _score(
+    solution: Solution, plan: Folds, errors_of: Callable[[Chunk], Floats], chunk: Chunk
+) -> tuple[Moments, Chunk]:
+    """Return the moments, and the first rows that have no prediction."""
+    errors = errors_of(chunk)
+    if plan.forward:
+        later = np.flatnonzero(plan.of(chunk))
+        chunk, errors = chunk.take(later), errors[later]
+    y, w = sums.plain(solution.response.from_origin(chunk)), sums.plain(chunk.weights)
+    moments = sums.fold_values(y, errors, w, chunk.starts, residuals=True)
+    failed = chunk.take(np.flatnonzero(np.isnan(errors))[:_LISTED_ROWS])
+    return sums.moved(moments, solution.response.origin), failed
+
+
+def _merge(a: tuple[Moments, Chunk], b: tuple[Moments, Chunk]) -> tuple[Moments, Chunk]:
+    return sums.merged(a[0], b[0]), chunks.concatenate([a[1], b[1]]).take(slice(_LISTED_ROWS))
+
+
+def _all_or_nothing(moments: Moments) -> Totals:
+    """Scoring only the rows that could be predicted would flatter the model."""
+    moments["weight"][moments["missing"] > 0] = np.nan
+    moments["n"] += moments["missing"]
+    moments["missing"] = 0
+    return Totals(moments)
+
+
+def _not_predictable(solution: Solution, plan: Folds, failed: Chunk, count: int) -> Finding:
+    if not solution.converged[0]:
+        cause = "the fit to all the rows failed already"
+    elif solution.kind == "curve":
+        cause = "the other rows do not determine the curve there, or its fit to them failed"
+    elif plan.single_rows:
+        cause = (
+            "a row of leverage 1 alone determines a coefficient, as the only row of a level does"
+        )
+    else:
+        cause = "the training rows lack a level, or are too few to determine every coefficient"
+    where = failed.rows.describe(range(min(len(failed), 5)))
+    message = (
+        f"There is no held-out prediction for {counted(count, 'row')}, first {where}: {cause}."
+    )
+    return kinds.NOT_PREDICTABLE.found(
+        message, count=count, rows=failed.rows.to_array().tolist(), numbering=failed.rows.numbering
+    )
+
+
+def comparable_errors(solutions: Sequence[Solution], same_scale: bool, whole: bool) -> Floats:
+    """Return the cross-validated RMSE as (group, model), or as (1, model) for `whole` models.
+
+    The errors keep their weights only if all the models share them and the response's scale.
+    """
+    for solution in solutions:
+        solution.observations.checked()
+    weighted = same_scale and (
+        all(s.observations is solutions[0].observations for s in solutions)
+        or len({signature(s, None) for s in solutions}) == 1
+    )
+    chosen = [
+        plans.each_row(s.observations, isinstance(s, CurveSolution) and s.curve.shared > 0)
+        for s in solutions
+    ]
+    if any(map(_too_slow, solutions, chosen)):
+        count = min(_FALLBACK_FOLDS, int(solutions[0].observations.n.sum()))
+        chosen = [plans.at_random(s.observations, count, 0) for s in solutions]
+    columns = []
+    for solution, plan in zip(solutions, chosen, strict=True):
+        rows = solution.observations
+        if solution.kind == "predictions":
+            columns.append(np.full(1 if whole else len(solution), np.nan))
+            continue
+        errors = held_out_errors(solution, rows, plan)
+        moments = rows.fold(partial(_common, solution, errors, same_scale, weighted), sums.merged)
+        columns.append(metrics.rmse(_all_or_nothing(sums.pooled(moments) if whole else moments)))
+    return np.column_stack(columns)
+
+
+def _common(
+    solution: Solution,
+    errors_of: Callable[[Chunk], Floats],
+    same_scale: bool,
+    weighted: bool,
+    chunk: Chunk,
+) -> Moments:
+    y, errors = solution.response(chunk), errors_of(chunk)
+    if not (same_scale or solution.response.expression.bare_column):
+        predicted = original_scale(solution, y - errors, chunk)
+        y = as_floats(chunk.values[measured_column(solution)])
+        errors = y - predicted
+    w = sums.plain(chunk.weights if weighted else None)
+    return sums.fold_values(sums.plain(y), errors, w, chunk.starts, residuals=True)
