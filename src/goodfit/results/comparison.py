@@ -37,7 +37,7 @@ class NestedTest(NamedTuple):
     approximate: bool  # a curve is involved
 
 
-def _model_columns(ranking: Ranking, names: list[str]) -> dict[str, Any]:
+def model_columns(ranking: Ranking, names: list[str]) -> dict[str, Any]:
     """Return a row for each group and model, the best of each group first."""
 
     def arranged(values: Floats) -> Any:
@@ -167,9 +167,14 @@ class Comparison(Result):
                 )
         return tuple(found)
 
+    @property
+    def ranking_findings(self) -> tuple[Finding, ...]:
+        """The findings that need no second look at the rows."""
+        return (*self._unranked(), *self._too_close())
+
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        found = [*self._unranked(), *self._too_close(), *self._doubts()]
+        found = [*self.ranking_findings, *self._doubts()]
         if not self._same_scale:
             found.append(_transformed(self._solutions, self.criterion))
         if not self._same_weights:
@@ -238,7 +243,7 @@ class Comparison(Result):
             }
         if kind not in (None, "models"):
             raise unknown("table", str(kind), ["models", "tests"])
-        columns = _model_columns(self._ranking, list(self.fits))
+        columns = model_columns(self._ranking, list(self.fits))
         if not self._same_scale:
             original = [on_original_scale(self.fits[name].solution()) for name in self.ranking]
             if all(len(totals) == 1 for totals in original):
@@ -342,7 +347,7 @@ class GroupedComparison(Grouped[Comparison]):
     def columns(self, kind: str | None = None) -> dict[str, Any]:
         if kind == "models":
             groups = np.repeat(np.arange(len(self)), len(self.fits))
-            return self._keyed(_model_columns(self._ranking, list(self.fits)), groups)
+            return self._keyed(model_columns(self._ranking, list(self.fits)), groups)
         if kind not in (None, "groups"):
             raise unknown("table", str(kind), ["groups", "models"])
         return super().columns()

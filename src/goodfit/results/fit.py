@@ -138,11 +138,11 @@ class Fit(Assessed, Modelled[float]):
             self._limits[key] = inference.intervals(self._solution, *key)
         return self._by_name(map(tuple, self._limits[key].tolist()))
 
-    def derived(self, level: float = 0.95) -> Mapping[str, Estimate]:
+    def derived(self, level: float = 0.95, *, method: str | None = None) -> Mapping[str, Estimate]:
         """Return a library curve's derived quantities, such as a half-life, with intervals."""
         if not (isinstance(self._solution, CurveSolution) and self._solution.derived):
             return Frozen()
-        found = inference.derived(self._solution, self.intervals(level), level)
+        found = inference.derived(self._solution, self.intervals(level, method=method), level)
         return Frozen({name: Estimate(*values) for name, values in found.items()})
 
     def _linear(self, what: str) -> LinearSolution:
@@ -271,7 +271,7 @@ class Fit(Assessed, Modelled[float]):
     def columns(self, kind: str | None = None) -> dict[str, Any]:
         names = self._solution.names
         if kind in (None, "parameters"):
-            return self._parameter_columns()
+            return self.parameter_columns()
         if kind == "model":
             return {
                 "model": [self.model],
@@ -289,8 +289,8 @@ class Fit(Assessed, Modelled[float]):
             return inverse.standards(self.solution())
         raise unknown("table", str(kind), TABLES)
 
-    def _parameter_columns(self) -> dict[str, Any]:
-        derived, limits = self.derived(), self.intervals()
+    def parameter_columns(self, level: float = 0.95) -> dict[str, Any]:
+        derived, limits = self.derived(level), self.intervals(level)
         own = [(self.params[n], self.std_errors[n], *limits[n]) for n in self.params]
         estimate, error, low, high = np.array([*own, *derived.values()]).reshape(-1, 4).T
         untested = [np.nan] * len(derived)

@@ -1,0 +1,51 @@
+"""Views of results. Each loads its own libraries on first use; none does statistics."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+
+def text(result: Any) -> str:
+    """Return the short report, in characters that standard output can show."""
+    from goodfit.present.summaries import summarise
+    from goodfit.present.terminal import render
+
+    return render(summarise(result))
+
+
+def markdown(columns: Mapping[str, Any]) -> str:
+    from goodfit.present import markup
+
+    return markup.markdown(columns)
+
+
+def latex(columns: Mapping[str, Any]) -> str:
+    from goodfit.present import markup
+
+    return markup.latex(columns)
+
+
+def html(result: Any) -> str:
+    from goodfit.present import page
+
+    return page.fragment(result)
+
+
+def write_report(
+    result: Any, path: str | os.PathLike[str], command: str | None = None, diagnosis: Any = None
+) -> None:
+    from goodfit.present import page
+
+    page.write_report(result, path, command=command, diagnosis=diagnosis)
+
+
+def plot(result: Any, kind: str | None = None, ax: Any = None) -> Any:
+    from goodfit.present import plots
+
+    return plots.plot(result, kind, ax)
+
+
+def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None = None) -> None:
+    from goodfit.present import plots
+
+    plots.save_plot(result, path, kind)

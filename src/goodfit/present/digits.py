@@ -1,0 +1,70 @@
+"""Numbers as text, with as many digits as mean something."""
+
+import math
+
+UNDEFINED = "n/a"
+
+
+def _decade(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value else 0
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Return so many significant digits; a whole part of up to seven digits is never cut."""
+    if not math.isfinite(value):
+        return UNDEFINED if math.isnan(value) else str(float(value))
+    if value == 0:
+        return "0"
+    mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
+    if -4 <= int(power) < max(7, digits):
+        return f"{value:.{max(digits - 1 - int(power), 0)}f}"
+    return f"{mantissa}e{int(power)}"
+
+
+def fixed(value: float, places: int = 2) -> str:
+    """For likelihoods and criteria, of which only differences matter."""
+    return f"{value:z.{places}f}" if abs(value) < 1e12 else number(value)
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) else UNDEFINED
+
+
+def to_error(value: float, error: float) -> str:
+    """Return the value down to the second digit of its standard error."""
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return number(value, 6)
+    last = _decade(float(f"{error:.1e}")) - 1
+    if abs(value) < 10.0**last / 2:
+        return fixed(0.0, max(-last, 0)) if last > -7 else "0"
+    digits = _decade(round(value, -last) or value) - last + 1
+    return number(value, min(max(digits, 1), 15))
+
+
+def share(value: float, places: int = 4) -> str:
+    """For R² and its kin: only 1 itself is shown as 1."""
+    if not abs(value) < 100:
+        return number(value)
+    if value == 1:
+        return "1"
+    return fixed(value, min(max(places, 1 - _decade(1 - value)), 16))
+
+
+def percent(fraction: float) -> str:
+    """Return "3.9%"; only none is 0% and only all is 100%."""
+    if 0 < abs(fraction) < 0.1:
+        return f"{number(100 * fraction, 2)}%"
+    places = 0 if fraction == 1 or abs(1 - fraction) > 0.01 else -_decade(1 - fraction) - 2
+    return f"{fixed(100 * fraction, places)}%" if math.isfinite(fraction) else UNDEFINED
+
+
+def p_value(value: float) -> str:
+    return "<1e-15" if value < 1e-15 else number(value, 2)
+
+
+def p_equals(value: float) -> str:
+    return "p < 1e-15" if value < 1e-15 else f"p = {p_value(value)}"
+
+
+def level(value: float) -> str:
+    return f"{100 * value:.10g}%"

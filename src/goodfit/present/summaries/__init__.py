@@ -1,0 +1,59 @@
+"""What to say about each kind of result."""
+
+from dataclasses import replace
+from typing import Any
+
+from goodfit.findings import Severity
+from goodfit.present.document import Document
+from goodfit.present.summaries import checks, comparisons, fits, groups, predictions, scores
+from goodfit.present.summaries.detail import Detail
+from goodfit.results.comparison import Comparison, GroupedComparison
+from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.fit import Fit
+from goodfit.results.grouped import ColumnScores, GroupedFit, GroupedScore
+from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
+from goodfit.results.score import Score
+
+
+def summarise(
+    result: Any, *, full: bool = False, diagnosis: Diagnosis | None = None, level: float = 0.95
+) -> Document:
+    """`full` adds the longer tables. `diagnosis` is that of the result, or of its winner."""
+    document = _describe(result, Detail(full, diagnosis, level))
+    found = {
+        (f.code, f.message): f
+        for f in (*document.findings, *(diagnosis.findings if diagnosis else ()))
+    }
+    gravest_first = sorted(found.values(), key=lambda f: -list(Severity).index(f.severity))
+    tables = (*document.tables, *([checks.check_table(diagnosis)] if diagnosis and full else []))
+    return replace(
+        document,
+        verdict=tuple(filter(None, document.verdict)),
+        tables=tuple(table for table in tables if table.rows),
+        findings=tuple(gravest_first),
+    )
+
+
+def _describe(result: Any, detail: Detail) -> Document:
+    match result:
+        case Fit():
+            return fits.fit(result, detail)
+        case Score():
+            return scores.score(result, detail)
+        case Comparison():
+            return comparisons.comparison(result, detail)
+        case GroupedScore():
+            return groups.scores(result, detail)
+        case ColumnScores():
+            return groups.columns(result, detail)
+        case GroupedFit():
+            return groups.fits(result, detail)
+        case GroupedComparison():
+            return groups.comparisons(result, detail)
+        case PredictionComparison():
+            return predictions.comparison(result, detail)
+        case GroupedPredictionComparison():
+            return predictions.grouped(result, detail)
+        case Diagnosis():
+            return checks.diagnosis(result)
+    raise TypeError(f"{type(result).__name__} is not a result of goodfit's.")

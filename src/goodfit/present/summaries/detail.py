@@ -1,0 +1,33 @@
+"""How much a summary shows, and how much work it may cause."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from goodfit.errors import GoodfitError
+from goodfit.results.diagnosis import Diagnosis
+
+Value = TypeVar("Value")
+
+# Printing may cost one more pass over so many rows, or many passes over so few.
+ONE_PASS_ROWS = 1_000_000
+MANY_PASSES_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Detail:
+    full: bool = False
+    diagnosis: Diagnosis | None = None
+    level: float = 0.95
+
+    @property
+    def most_rows(self) -> int:
+        return 200 if self.full else 20
+
+
+def if_available(value: Callable[[], Value]) -> Value | None:
+    """Printing must not fail because the rows have changed, or could be read only once."""
+    try:
+        return value()
+    except GoodfitError:
+        return None
