@@ -54,6 +54,18 @@ class Expression:
     def bare_column(self) -> str | None:
         return self.columns[0] if len(self.items) == 1 and self.columns else None
 
+    def part(self, root: int) -> "Expression":
+        """Return the expression for one item, without the items that it does not use."""
+        used = {root}
+        for place in range(root, -1, -1):
+            if place in used:
+                used.update(self.items[place].args)
+        places = {old: new for new, old in enumerate(sorted(used))}
+        kept = (self.items[old] for old in places)
+        return Expression(
+            tuple(Item(op, tuple(map(places.__getitem__, a)), v) for op, a, v in kept)
+        )
+
     def depends_on(self, op: str, names: Collection[str] | None = None) -> list[bool]:
         """Return for each item whether it involves a leaf of this kind (and of these names)."""
         found: list[bool] = []
@@ -161,16 +173,7 @@ class Builder:
         return args[0] if function == "I" else self.add(function, *args)
 
     def finish(self, root: int) -> Expression:
-        """Return the expression for `root`, without the items that it does not use."""
-        used = {root}
-        for place in range(root, -1, -1):
-            if place in used:
-                used.update(self.items[place].args)
-        places = {old: new for new, old in enumerate(sorted(used))}
-        kept = (self.items[old] for old in places)
-        return Expression(
-            tuple(Item(op, tuple(map(places.__getitem__, a)), v) for op, a, v in kept)
-        )
+        return Expression(tuple(self.items)).part(root)
 
 
 def _unknown_function(node: Node, known: list[str]) -> Exception:

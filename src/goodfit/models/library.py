@@ -27,7 +27,6 @@ class Entry:
     positions: tuple[str, ...] = ()  # parameters and derived quantities that are values of x
     # Each returns where it applies, and an equivalent solution that is preferred there.
     canonical: tuple[Callable[[Values], tuple[Any, Values]], ...] = ()
-    order_by: str = ""  # among several of the same entry in one sum
     doses: bool = False  # x cannot be negative
     monotone: bool = True  # so that one clear minimum is the minimum
 
@@ -177,7 +176,6 @@ _ENTRIES = (
         ("initial", "rate"),
         _rates,
         {"doubling_time": "log(2)/rate"},
-        order_by="rate",
     ),
     Entry(
         "exponential_decay",
@@ -186,7 +184,6 @@ _ENTRIES = (
         ("initial", "rate"),
         _rates,
         {"half_life": "log(2)/rate", "lifetime": "1/rate"},
-        order_by="rate",
     ),
     Entry(
         "exponential_rise",
@@ -196,7 +193,6 @@ _ENTRIES = (
         _rates,
         {"half_time": "log(2)/rate"},
         positions=("half_time",),
-        order_by="rate",
     ),
     Entry(
         "biexponential",
@@ -225,7 +221,6 @@ _ENTRIES = (
         ("coefficient", "exponent"),
         lambda _: [{"exponent": exponent} for exponent in (0.4, 1.1, 2.5, -0.5, -2.0)],
         {"doubling_factor": "2^exponent"},
-        order_by="exponent",
         doses=True,
     ),
     Entry(
@@ -237,7 +232,6 @@ _ENTRIES = (
         {"fwhm": "2*sqrt(2*log(2))*abs(width)", "area": "sqrt(2*pi)*height*abs(width)"},
         positions=("center",),
         canonical=(_positive("width"),),
-        order_by="center",
         monotone=False,
     ),
     Entry(
@@ -249,14 +243,13 @@ _ENTRIES = (
         {"fwhm": "2*abs(width)", "area": "pi*height*abs(width)"},
         positions=("center",),
         canonical=(_positive("width"),),
-        order_by="center",
         monotone=False,
     ),
     Entry(
         "damped_sine",
         "An oscillation that dies away; phase is in radians, from -pi to pi.",
         "amplitude*exp(-decay*x)*sin(2*pi*frequency*x + phase)",
-        ("amplitude", "decay", "frequency", "phase"),
+        ("amplitude", "frequency", "decay", "phase"),
         lambda m: [
             {"decay": 1 / m.span, "frequency": halves / 2 / m.span, "phase": phase}
             for halves in range(1, 25)
@@ -277,7 +270,6 @@ _ENTRIES = (
                 {"phase": (p["phase"] + math.pi) % math.tau - math.pi},
             ),
         ),
-        order_by="frequency",
         monotone=False,
     ),
 )

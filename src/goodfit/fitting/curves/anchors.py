@@ -15,7 +15,7 @@ from goodfit.models.expression import Expression
 _SATURATING = ("exp", "expm1", "tanh", "erf", "arctan", "sinh", "cosh", "log1p")
 _LOGARITHMS = ("log", "log2", "log10")
 _PERIODIC = ("sin", "cos", "tan")
-_GUESSWORK = 10
+GUESSWORK = 10
 
 
 class Link(NamedTuple):
@@ -38,7 +38,7 @@ class Route(NamedTuple):
 def plan(
     expression: Expression, wanted: tuple[str, ...], known: tuple[str, ...]
 ) -> list[tuple[str, Route]]:
-    """Return the wanted parameters in the order in which they can be anchored, with their routes."""
+    """Return the wanted parameters, in an order in which they can be anchored, and their routes."""
     places = {item.leaf: place for place, item in enumerate(expression.items) if item.op == "param"}
     waiting, found = [name for name in wanted if name in places], []
     settled = set(known)
@@ -85,7 +85,10 @@ def _extend(above: Route, link: Link, open_sibling: bool, varies: bool) -> Route
     if link.op in ("+", "-"):
         if above.anchor == "angle" and len(above.links) == 1:
             return through()
-        return through(1 if varies else 2) if open_sibling else anchored("balance")
+        if not open_sibling:
+            return anchored("balance")
+        # With nothing above to go by, the terms of a sum are probably pure numbers.
+        return anchored("unit", GUESSWORK - 1) if above.cost >= GUESSWORK else through(2 - varies)
     if link.op in ("min", "max", "<"):
         return (
             through(3)
@@ -93,11 +96,11 @@ def _extend(above: Route, link: Link, open_sibling: bool, varies: bool) -> Route
             else anchored("crossing", open_sibling * 9)
         )
     if link.op in ("*", "/"):
-        return through(_GUESSWORK * open_sibling)
+        return through(GUESSWORK * open_sibling)
     if link.op == "^" and link.side == 1:
         return anchored("unit" if varies else "exponent")
     if link.op == "^":
-        route = through(_GUESSWORK * open_sibling)
+        route = through(GUESSWORK * open_sibling)
         return anchored("base", 5) if link.sibling_varies and route.cost > 5 else route
     if link.op in _LOGARITHMS:
         return through() if above.cost <= 3 else anchored("unit", 3)

@@ -88,6 +88,17 @@ class Curve:
         return isinstance(self.form, Equation) and _is_periodic(self.form.expression)
 
     @cached_property
+    def kinked(self) -> Bools:
+        """Which parameters move a corner of the curve, made by min, max, abs or a comparison."""
+        found = np.zeros(len(self.names), bool)
+        if isinstance(self.form, Equation):
+            items = self.form.expression.items
+            corners = [item.op in ("min", "max", "abs", "<") for item in items]
+            for j, name in enumerate(self.names if any(corners) else ()):
+                found[j] = np.any(np.array(corners) & self.form.expression.depends_on("param", [name]))
+        return found
+
+    @cached_property
     def simple(self) -> bool:
         """Whether a minimum that fits well can be trusted without a search for a better one."""
         monotone = all(part.entry.monotone for part in self.form.components)

@@ -49,11 +49,10 @@ def draw(problem: Loaded, groups: Ints, dice: Dice, base: Floats, keep: Bools) -
     with np.errstate(all="ignore"):
         for name, route in routes.items():
             j = curve.names.index(name)
-            values = (
-                _follow(route, problem, groups, params, dice)
-                if route
-                else _blind(problem, groups, dice)
-            )
+            values = _blind(problem, groups, dice)
+            if route:
+                trust = 0.92 if route.cost < anchors.GUESSWORK - 1 else 0.6
+                values = dice.either(trust, _follow(route, problem, groups, params, dice), values)
             values = _within(values, curve.lower[j], curve.upper[j], dice)
             params[:, :, j] = np.where(
                 keep[:, j] & ~np.isnan(base[:, j, None]), params[:, :, j], values
@@ -67,7 +66,7 @@ def _random_rows(problem: Loaded, groups: Ints, dice: Dice) -> Ints:
 
 
 def _blind(problem: Loaded, groups: Ints, dice: Dice) -> Floats:
-    """Return sizes that the data suggest, for a function whose structure is hidden."""
+    """Return sizes that the data suggest, whatever the structure of the curve."""
     rows = _random_rows(problem, groups, dice)
     x = problem.rows.columns[(dice.uniform() * len(problem.rows.columns)).astype(int), rows]
     y = problem.rows.y[_random_rows(problem, groups, dice)]

@@ -1,6 +1,5 @@
-"""What the library's entries add to a fit: guesses, a domain, and one form among equivalent ones."""
+"""What a curve's structure adds to a fit: guesses, a domain, and one form among equal ones."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.problems import Loaded
 from goodfit.fitting.values import Quantity
 from goodfit.models.compiler import evaluator
-from goodfit.models.equation import Component
+from goodfit.models.equation import Component, Equation
 from goodfit.models.landmarks import Landmarks
-from goodfit.models.library import LIBRARY
-from goodfit.numerics.compiled import Floats
+from goodfit.models.symmetry import exchangeable
+from goodfit.numerics.compiled import Floats, Ints
 
 
 def predictor_of(part: Component) -> Quantity | None:
@@ -32,6 +31,23 @@ def check_domains(curve: Curve, chunk: Chunk) -> None:
                 f"{x.locate(chunk, negative)}. If these are log doses, undo the logarithm: "
                 f"{part.entry.name}(10^x)."
             )
+
+
+def check_transforms(curve: Curve, chunk: Chunk) -> None:
+    """Raise if a part of the curve that has no parameter is undefined at some row."""
+    if not isinstance(curve.form, Equation):
+        return
+    expression = curve.form.expression
+    parts = zip(expression.depends_on("column"), expression.depends_on("param"), strict=True)
+    for place, (has_column, has_param) in enumerate(parts):
+        if has_column and not has_param:
+            part = Quantity("", expression.part(place))
+            if (faults := ~np.isfinite(part.unchecked(chunk))).any():
+                raise GoodfitError(
+                    f"The equation's {expression.items[place].op!r} is undefined "
+                    f"{part.locate(chunk, faults)}, for any parameters. Correct or remove such "
+                    "rows, or write the equation another way."
+                )
 
 
 def guesses(problem: Loaded) -> Floats:
@@ -61,29 +77,38 @@ def guesses(problem: Loaded) -> Floats:
 
 
 def canonical(curve: Curve, params: Floats) -> Floats:
-    """Return equivalent parameters in the entries' preferred form, wherever the bounds allow it."""
-    families = defaultdict(list)
-    for part in curve.form.components:
-        places = {name: curve.names.index(part.names[name]) for name in part.entry.params}
-        families[part.entry.name, part.x].append(places)
-        for rewrite in part.entry.canonical:
-            applies, changes = rewrite({name: params[:, j] for name, j in places.items()})
-            params = _changed(curve, params, applies, {places[n]: v for n, v in changes.items()})
-    for (name, _), family in families.items():
-        if len(family) > 1 and LIBRARY[name].order_by:
-            params = _in_order(curve, params, family, LIBRARY[name].order_by)
+    """Return equivalent parameters in their preferred form, wherever the bounds allow it."""
+    params = _rewritten(curve, params)
+    if isinstance(curve.form, Equation) and (families := exchangeable(curve.form.expression)):
+        for family in families:
+            places = np.array([[curve.names.index(name) for name in block] for block in family])
+            params = _in_order(curve, params, places)
+        params = _rewritten(curve, params)
     return params
 
 
-def _in_order(curve: Curve, params: Floats, family: list[dict[str, int]], by: str) -> Floats:
-    order = np.argsort(params[:, [places[by] for places in family]], axis=1)
-    changes = {}
-    for name in family[0]:
-        columns = [places[name] for places in family]
-        changes.update(
-            zip(columns, np.take_along_axis(params[:, columns], order, 1).T, strict=True)
-        )
-    return _changed(curve, params, True, changes)
+def _rewritten(curve: Curve, params: Floats) -> Floats:
+    for part in curve.form.components:
+        places = {name: curve.names.index(part.names[name]) for name in part.entry.params}
+        for rewrite in part.entry.canonical:
+            applies, changes = rewrite({name: params[:, j] for name, j in places.items()})
+            params = _changed(curve, params, applies, {places[n]: v for n, v in changes.items()})
+    return params
+
+
+def _in_order(curve: Curve, params: Floats, blocks: Ints) -> Floats:
+    """Sort alike terms by their first non-linear parameter: as its starts are, or else rising."""
+    keys = [column for column in blocks.T if curve.searched[column].all()]
+    if not keys:
+        return params
+    key = min(keys, key=lambda column: curve.form.params.index(curve.names[column[0]]))
+    if not (curve.form.components or np.isnan(curve.start[key]).any()):
+        order = np.argsort(curve.start[key], kind="stable")
+        blocks, key = blocks[order], key[order]
+    order = np.argsort(params[:, key], axis=1, kind="stable")
+    moved = np.take_along_axis(params[:, blocks], order[:, :, None], axis=1)
+    changes = dict(zip(blocks.ravel().tolist(), moved.reshape(len(params), -1).T, strict=True))
+    return _changed(curve, params, (order != np.arange(len(key))).any(axis=1), changes)
 
 
 def _changed(curve: Curve, params: Floats, applies: Any, changes: dict[int, Floats]) -> Floats:

@@ -18,7 +18,7 @@ from goodfit.fitting.curves.problems import (
     Problem,
     load,
 )
-from goodfit.fitting.curves.search import Best, narrow, same_minimum, search
+from goodfit.fitting.curves.search import FEW_GROUPS, Best, narrow, same_minimum, search
 from goodfit.fitting.observations import sampled
 from goodfit.fitting.values import Quantity
 from goodfit.numerics.compiled import Bools, Floats, Ints
@@ -69,51 +69,62 @@ def summarise(problem: Problem, jobs: Jobs, found: Determined | None = None) -> 
     return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool))
 
 
-def _finish(problem: Loaded, groups: Ints, starts: Floats, effort: Effort) -> Jobs:
+def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
+    """Descend to the end, and leave each group in its canonical form."""
     jobs = problem.descend(groups, starts, effort, factors=True)
     preferred = entries.canonical(problem.curve, jobs.params)
-    if preferred is not jobs.params and len(
-        moved := np.flatnonzero((preferred != jobs.params).any(axis=1))
-    ):
-        again = problem.descend(groups[moved], preferred[moved], FINISH, factors=True)
-        for target, values in zip(jobs[1:], again[1:], strict=True):
-            target[moved] = values
+    if preferred is not jobs.params:
+        moved = np.flatnonzero((preferred != jobs.params).any(axis=1))
+        _put(jobs, moved, problem.descend(groups[moved], preferred[moved], FINISH, factors=True))
+    if problem.curve.kinked.any():
+        for job in np.flatnonzero(jobs.status == Status.STALLED)[:, None]:
+            # A minimum with a corner on a data point has no zero slope, but the rest of it does.
+            curve, at = problem.curve, jobs.params[job]
+            lower, upper = (np.where(curve.kinked, at[0], end) for end in (curve.lower, curve.upper))
+            _put(jobs, job, problem.descend(groups[job], at, FINISH, (lower, upper), factors=True))
     return jobs
+
+
+def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
+    for target, values in zip(jobs[1:], others[1:], strict=True):
+        target[places] = values
 
 
 def minimise(problem: Loaded) -> Minima:
     curve, groups = problem.curve, np.arange(len(problem.sizes))
-    seeds, best = entries.guesses(problem), Best(problem)
-    minima, doubtful = Minima.empty(len(groups), len(curve.names)), groups
-    if seeds.shape[1]:
-        starts = seeds[:, 0]
-        if np.isnan(curve.start).any():
-            starts = entries.canonical(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
-        first = _finish(problem, groups, starts, _FIRST_TRY)
-        minima = summarise(problem, first)
-        doubtful = np.flatnonzero(~(minima.sound & _fits_well(problem, first.rss)))
-        if not len(doubtful):
-            return minima
+    seeds = entries.guesses(problem)
+    if not seeds.shape[1]:
+        return _searched(problem, groups, Best(problem), seeds)[0]
+    starts = seeds[:, 0]
+    if np.isnan(curve.start).any():
+        starts = entries.canonical(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
+    first = _finish(problem, groups, starts, _FIRST_TRY)
+    minima = summarise(problem, first)
+    doubtful = np.flatnonzero(~(minima.sound & _fits_well(problem, first.rss)))
+    if len(doubtful):
+        best = Best(problem)
         best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
         if len(stuck := np.flatnonzero(~minima.sound)):
             best.offer(stuck, *narrow(problem, stuck, starts[stuck, None], _PROJECTED, 1))
-    own = best.rss.copy()
-    if curve.searched.any():
-        search(problem, doubtful, best, seeds[doubtful][:, :4])
-    last = _finish(problem, doubtful, best.params[doubtful], FINISH)
-    if len(slow := np.flatnonzero(last.status != Status.CONVERGED)):
-        effort = _LAST_TRY if len(groups) <= 32 else _PROJECTED
-        again = _finish(problem, doubtful[slow], last.params[slow], effort)
-        for target, values in zip(last[1:], again[1:], strict=True):
-            target[slow] = values
-    minima.put(doubtful, summarise(problem, last))
-    if seeds.shape[1] and not np.isnan(curve.start[curve.searched]).any() and curve.searched.any():
-        minima.replaced[doubtful] = (last.rss < own[doubtful]) & ~same_minimum(
-            last.rss, own[doubtful]
-        )
-    if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
-        minima.rank[flat] = generic_rank(problem, flat, minima.params[flat])
+        found, rss = _searched(problem, doubtful, best, seeds[doubtful][:, :4])
+        if curve.searched.any() and not np.isnan(curve.start[curve.searched]).any():
+            before = first.rss[doubtful]
+            found.replaced[:] = (rss < before) & ~same_minimum(rss, before)
+        minima.put(doubtful, found)
     return minima
+
+
+def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
+    if problem.curve.searched.any():
+        search(problem, groups, best, seeds)
+    jobs = _finish(problem, groups, best.params[groups])
+    if len(slow := np.flatnonzero(jobs.status != Status.CONVERGED)):
+        effort = _LAST_TRY if len(problem.sizes) <= FEW_GROUPS else _PROJECTED
+        _put(jobs, slow, _finish(problem, groups[slow], jobs.params[slow], effort))
+    minima = summarise(problem, jobs)
+    if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
+        minima.rank[flat] = generic_rank(problem, groups[flat], minima.params[flat])
+    return minima, jobs.rss
 
 
 def _fits_well(problem: Loaded, rss: Floats) -> Bools:
@@ -122,12 +133,10 @@ def _fits_well(problem: Loaded, rss: Floats) -> Bools:
     if not curve.simple or not curve.searched.any():
         return np.full(len(rss), curve.simple)
     firsts, weights = rows.starts[:-1], rows.roots
-    scaled = rows.y * weights
-    share = np.add.reduceat(scaled * (weights / weights.max()), firsts)
-    share /= np.add.reduceat(np.square(weights / weights.max()), firsts)
-    tss = np.add.reduceat(
-        np.square(scaled - weights / weights.max() * np.repeat(share, problem.sizes)), firsts
-    )
+    # Relative to each group's first weight, since the squares of these roots could underflow.
+    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
+    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
+    tss = np.add.reduceat(np.square((rows.y - np.repeat(means, problem.sizes)) * weights), firsts)
     well = rss < 0.02 * tss
     if len(rows.columns) == 1 and (noisy := ~well & (rss < 0.5 * tss)).any():
         # Noisy data: the fit should leave no more than the scatter between neighbouring points.
@@ -178,9 +187,7 @@ def minimise_large(
     for most in SEARCHED_ROWS:
         part = load(curve, response, sample(most))
         rough, problem = minimise(part), whole(part)
-        jobs = problem.descend(only, rough.params, FINISH, factors=True)
-        if ((preferred := entries.canonical(curve, jobs.params)) != jobs.params).any():
-            jobs = problem.descend(only, preferred, FINISH, factors=True)
+        jobs = _finish(problem, only, rough.params)
         minima = summarise(problem, jobs)._replace(replaced=rough.replaced)
         if minima.loose.any():
             minima.rank[:] = rough.rank

@@ -12,6 +12,8 @@ from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.marquardt import Status
 
 _GLANCE, _POLISH = Effort(12, 12, 1e-4), Effort(150, 150, 1e-6)
+# Beyond this many, groups cannot each have the time that one fit is worth.
+FEW_GROUPS = 32
 _JOBS_AT_ONCE = 200_000
 # Rows times steps, over all draws and polishing: a bound on the time for very large equations.
 _MOST_WORK = 2e10
@@ -19,8 +21,9 @@ _MOST_WORK = 2e10
 
 def same_minimum(a: Floats, b: Floats) -> Bools:
     """Compare residual sums; y has unit length, so the last term is its rounding."""
+    least = np.minimum(a, b)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.abs(a - b) <= 1e-7 * np.minimum(a, b) + 1e-14 * np.sqrt(a) + 1e-28)
+        return np.asarray(np.abs(a - b) <= 1e-7 * least + 1e-14 * np.sqrt(least) + 1e-28)
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,7 @@ class _Schedule:
     def of(cls, problem: Loaded) -> "_Schedule":
         curve = problem.curve
         depth = int(curve.searched.sum()) + 2 * curve.periodic
-        # A plate's wells cannot each have the time that one fit is worth.
-        alone = len(problem.sizes) <= 32
+        alone = len(problem.sizes) <= FEW_GROUPS
         if isinstance(problem, Called):
             return cls(400, 8, 2, 2, 6) if alone else cls(100, 3, 1, 0, 2)
         if depth <= 2:
@@ -127,7 +129,8 @@ def _search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, schedule: 
             keep[keep[:, curve.searched].all(axis=1)] = False
         else:
             base = np.tile(curve.start, (len(groups), 1))
-            keep[:] = keep[:, :1]
+            # A partial start guides half of the first draws; a complete one has had its turn.
+            keep[:] = keep[:, :1] & (turn == 0 and np.isnan(curve.start[curve.searched]).any())
         drawn = draw(problem, groups, dice, base, keep)
         glances = max(int(schedule.glances * share), 2)
         # Beside the best-looking draws go some at random: a good fit can hide a poor basin.

@@ -277,6 +277,8 @@ def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations
     )
     moments, ranges = rows.fold(partial(_misfit, curve, response, params), _merge_misfits)
     complete = moments["n"] == rows.n
+    if not complete.all():
+        rows.collect(partial(entries.check_transforms, curve))
     fvu = np.where(complete, metrics.fvu(Totals(moments)), np.nan)
     converged = minima.converged & complete
     pooled_error = None

@@ -1,0 +1,134 @@
+"""Model strings: what they mean, what is refused, and that they never run Python."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracles import A
+from scipy import special
+
+import goodfit as gf
+from goodfit.models.compiler import evaluator
+from goodfit.models.expression import UNARY, of_columns
+from goodfit.models.syntax import parse_expression
+
+DATA = {"conc": A["x"], "rate": A["y"], "Time": A["f"], "x": A["x"], "y": A["y"], "g": list("aabbb")}
+
+
+def evaluate(text, x, slope=False):
+    expression = of_columns(parse_expression(text), {"x": "x"}.__getitem__)
+    return evaluator(expression, (("column", "x"),) * slope)({"x": x}, {}, len(x))[-1]
+
+
+@pytest.mark.parametrize("name", UNARY)
+def test_functions_and_their_derivatives(name):
+    function, x = special.erf if name == "erf" else getattr(np, name), np.linspace(0.1, 1.4, 37)
+    np.testing.assert_allclose(evaluate(f"{name}(x)", x), function(x), rtol=5e-16)
+    # A complex step gives the derivative without cancellation.
+    expected = np.ones(37) if name == "abs" else function(x + 1e-30j).imag * 1e30
+    np.testing.assert_allclose(evaluate(f"{name}(x)", x, True), expected, rtol=1e-13)
+
+
+def test_exp_and_log_over_the_whole_range():
+    edges = [0, -0.0, np.inf, -np.inf, np.nan, -1, 5e-324, 1e-310, 1.7e308, 709.7, 709.9, -745, -746]
+    rng = np.random.default_rng(0)
+    x = np.concatenate([edges, rng.uniform(-700, 700, 9999), 10 ** rng.uniform(-300, 300, 9999), 1 + rng.normal(0, 1e-3, 999)])
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(evaluate("exp(x)", x), np.exp(x), rtol=3e-16, atol=5e-324)
+        np.testing.assert_allclose(evaluate("log(x)", x), np.log(x), rtol=3e-16)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["-x**2", "2**-x", "2**x**2", "x**-2/3*x", "1-x-x", "(-x)**3", "(-2)**(3+0*x)", "x**1.5", "x**0", "1/-x", "x**2**-1"],
+)
+def test_precedence_is_pythons(text):
+    x = np.array([0.5, 2, 3])
+    for spelling in (text, text.replace("**", "^")):
+        np.testing.assert_allclose(evaluate(spelling, x), eval(text), rtol=1e-14)
+
+
+def test_names_that_scientists_use():
+    data = {"t (s)": A["x"], "µ": A["y"], "Solar.R": A["f"]}
+    fit = gf.fit("µ = lambda*`t (s)` + e + 0*Solar.R", data)
+    assert fit.params == pytest.approx({"lambda": 1.2, "e": -0.2})
+
+
+def test_letter_case():
+    assert gf.fit("RATE = a + b*CONC", DATA).predictors == ("conc",)
+    assert list(gf.fit("y = Y*x + b", DATA).params) == ["Y", "b"]
+    with pytest.raises(gf.GoodfitError, match="could be a parameter, or the column 'Time'"):
+        gf.fit("rate = a*conc + time", DATA)
+    assert list(gf.fit("rate = a*conc + time", DATA, start={"time": 0}).params) == ["a", "time"]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("rate ~ Vm*conc/(K + conc)", r"rate = Vm\*conc"),
+        ("rate ~ logistic4(conc)", "Write it with '='"),
+        ("y ~ x + x^2", r"I\(x\^2\)"),
+        ("y ~ 2*x", r"I\(2\*x\)"),
+        ("y ~ x - Time", "removes a term"),
+        ("y ~ cnoc", "Did you mean 'conc'"),
+        ("rate = Vm*conc/(K + cnoc)", "Did you mean 'conc'"),
+        ("rate = Vm*con/(K + con)", "Did you mean 'conc'"),
+        ("rate = a*s/(b + s)", "no predictor"),
+        ("y = 2x + a", r"product with '\*'"),
+        ("y = a*(x", r"Expected '\)'"),
+        ("y = a*np.exp(x)", r"Did you mean exp\(\)"),
+        ("y = a*g", "must hold numbers"),
+        ("y = x", "nothing to fit"),
+        ("y ~ y", "is the response"),
+        ("y + x", "not a model"),
+        ("y ~ C(g, ref='z')", "no level 'z'"),
+        ("y ~ poly(x, 5)", "6 distinct values"),
+        ("y = a*x" + " + x" * 2600, "limit is 10,000"),
+        ("y = " + "(" * 201 + "a*x" + ")" * 201, "200 levels"),
+        ("y = " + "-" * 900 + "a*x", "200 levels"),
+        ("y = " + "+".join(f"b{i}*x" for i in range(201)), "200 parameters"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_mistakes_get_the_mend(model, message):
+    with pytest.raises(gf.GoodfitError, match=message):
+        gf.fit(model, DATA)
+
+
+def test_a_long_sum_is_not_deep():
+    assert gf.fit("y = b + a*(x" + " + x" * 1999 + ")", DATA).params["a"] == pytest.approx(1.2 / 2000)
+
+
+@pytest.mark.parametrize("sign", "~=")
+@pytest.mark.parametrize("code", ["open('{}', 'w')", "I(__import__('os').mkdir('{}'))", "{{open('{}', 'w')}}"])
+def test_a_model_cannot_run_python(tmp_path, sign, code):
+    code = code.format(tmp_path / "made")
+    for model, weights in ((f"y {sign} x + {code}", None), ("y ~ x", code)):
+        with pytest.raises(gf.GoodfitError):
+            gf.fit(model, DATA, weights=weights)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_model_cannot_see_the_callers_variables():
+    secret = np.arange(5.0)
+    with pytest.raises(gf.GoodfitError, match="no column 'secret'"):
+        gf.fit("y ~ secret", {"y": secret})
+
+
+LEAVES = st.sampled_from([*"xygab.012", "pi", "conc", "`x`", "'a'", "1e308", "0.5", "df=4", "raw=T", "c(1)"])
+CALLS = st.sampled_from([*"IC", "log", "exp", "min", "poly", "bs", "ns", "scale", "hill", "gaussian", "-", ""])
+SIGNS = st.sampled_from([*"+-*/^:,<", "%in%"])
+TREES = st.recursive(
+    LEAVES,
+    lambda inner: st.builds("{}{}{}".format, inner, SIGNS, inner) | st.builds("{}({})".format, CALLS, inner),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=600, derandomize=True, deadline=None, database=None)
+@given(st.builds("{}{}{}".format, st.just("y") | TREES, st.sampled_from("~="), TREES) | st.text(max_size=20))
+def test_any_string_gives_a_result_or_a_goodfit_error(model):
+    with contextlib.suppress(gf.GoodfitError):
+        assert gf.fit(model, DATA).to_dict()["n"] == 5

@@ -1,0 +1,87 @@
+"""Each group's result is that of its own rows."""
+
+import datetime
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from oracles import codes
+from sklearn.metrics import r2_score
+
+import goodfit as gf
+
+KEYS = {
+    "dense": [3, 4, 6],
+    "sparse": [-(2**62), 7, 10**15],
+    "floats": [0.5, 1.0, None],
+    "text": ["007", "7", None],
+    "booleans": [True, False, None],
+    "dates": [datetime.date(2026, 1, 1), datetime.date(2026, 5, 1), None],
+}
+
+
+def rows(keys, n, seed=0):
+    rng = np.random.default_rng(seed)
+    which, x = rng.integers(0, len(keys), n), rng.uniform(0, 4, n)
+    y = which * 10 + np.exp(-x) * 5 + rng.normal(0, 0.2, n)
+    return which, {"key": [keys[i] for i in which], "x": x, "y": y, "f": y + rng.normal(size=n)}
+
+
+@pytest.mark.parametrize("n", [90, 12_000])
+@pytest.mark.parametrize("frame", [dict, pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+def test_any_key_type(keys, frame, n):
+    which, data = rows(keys, n)
+    scores, fits = gf.score("y", "f", frame(data), by="key"), gf.fit("y ~ x", frame(data), by="key")
+    assert len(scores) == len(scores.table()) == len(fits.to_dict()["groups"]) == 3
+    for place, key in enumerate(keys):
+        x, y, f = (data[name][which == place] for name in "xyf")
+        assert scores[key].r2 == pytest.approx(r2_score(y, f), rel=1e-12)
+        assert list(fits[key].params.values()) == pytest.approx(np.polyfit(x, y, 1)[::-1])
+
+
+def test_many_keys_in_two_columns_agree_with_polars():
+    rng, n = np.random.default_rng(1), 700_000
+    data = pl.DataFrame({"a": rng.integers(0, 4000, n) * 10**9, "b": rng.integers(0, 5, n).astype(str)})
+    data = data.with_columns(y=rng.normal(size=n), f=rng.normal(size=n))
+    r2 = 1 - (pl.col("y") - pl.col("f")).pow(2).mean() / pl.col("y").var(ddof=0)
+    expected = data.group_by("a", "b").agg(r2=r2).sort("a", "b")
+    found = gf.score("y", "f", data, by=["a", "b"]).table()
+    assert found["a", "b"].equals(expected["a", "b"])
+    np.testing.assert_allclose(found["r2"], expected["r2"], rtol=1e-11)
+
+
+def test_a_pooled_score_can_hide_a_model_of_the_means():
+    which, data = rows([0, 1, 2], 300)
+    result = gf.score(data["y"], which * 10 + 1.2, by=which)
+    split = result.split
+    assert result.pooled.r2 == pytest.approx(r2_score(data["y"], which * 10 + 1.2))
+    assert split["r2_within"] == pytest.approx(0, abs=1e-12) and "between-groups" in codes(result)
+    assert result.pooled.r2 == pytest.approx(split["between_share"] * split["r2_between"])
+
+
+@pytest.mark.parametrize("model", ["y ~ x", "y = a*exp(-k*x) + c", "y = exponential_decay(x) + c"])
+def test_one_bad_group_never_stops_the_rest(model):
+    _, data = rows(["good"], 30)
+    bad = {"key": ["lone", "empty", *["flat"] * 6], "x": [1, 1, *range(6)], "y": [1, None, *[2] * 6]}
+    fits = gf.fit(model, {name: [*data[name], *bad[name]] for name in bad}, by="key")
+    assert fits["good"].params == pytest.approx(gf.fit(model, data).params, rel=1e-9)
+    status = dict(fits.table()["key", "findings"].rows())
+    assert "too-few-rows" in status["lone"] and "constant-target" in status["flat"]
+    assert fits["empty"].n == 0 and np.isnan(list(fits["empty"].params.values())).all()
+    assert all(set(status[key].split(", ")) - {""} == codes(fits[key]) for key in fits)
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(fits)).predict(data), fits["good"].fitted)
+    with pytest.raises(KeyError, match="no group"):
+        fits["other"]
+
+
+def test_the_winner_of_each_group():
+    x = np.tile(np.linspace(0, 4, 20), 2)
+    y = np.append(x[:20], np.exp(-x[20:])) + np.random.default_rng(2).normal(0, 0.01, 40)
+    data, models = {"x": x, "y": y, "g": np.repeat(["line", "decay"], 20)}, ["y ~ x", "y = a*exp(k*x)"]
+    result = gf.compare(models, data, by="g")
+    assert result.best == {"line": models[0], "decay": models[1]}
+    alone = gf.compare(models, {"x": x[:20], "y": y[:20]})
+    assert result["line"].deltas == pytest.approx(alone.deltas)
