@@ -126,8 +126,8 @@ def forward(rows: Observations, times: Callable[[Chunk], Floats], name: str, cou
     if len(edges) == 0:
         raise GoodfitError(f"{name!r} hardly varies, so no rows come later. Name another column.")
     text = (
-        f"Along {name!r}, each of {counted(len(edges), 'block')} was predicted from the rows before "
-        "it; the earliest block is not scored"
+        f"Along {name!r}, each of {counted(len(edges), 'block')} was predicted from the rows "
+        "before it; the earliest block is not scored"
     )
     return Folds(
         len(edges) + 1, lambda c: np.searchsorted(edges, times(c), "right"), text, forward=True

@@ -77,7 +77,7 @@ def _linear_steps(solution: Solution, rows: Observations, folds: Folds) -> Float
     identity = np.eye(own.shape[2])
     aliased = identity * (whole[..., :-1] < 0.5)
     products = training[..., :-1] + aliased
-    known = (np.linalg.eigvalsh(products) > _LEAST_INFORMATION).all(axis=-1)[..., None, None]
+    known = np.linalg.eigvalsh(products)[..., :1, None] > _LEAST_INFORMATION
     steps = np.linalg.solve(np.where(known, products, identity), training[..., -1:])
     return np.where(known, steps, np.nan)[..., 0]
 
@@ -96,8 +96,8 @@ def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> 
     def params(refitted: Solution) -> Floats:
         assert isinstance(refitted, CurveSolution)
         # A parameter that only the held-out rows determine must not keep the whole fit's value.
-        lost = refitted.loose.sum(axis=1) > solution.loose.sum(axis=1)
-        lost &= _lacks_a_direction(refitted, solution)
+        ranks = [s.spread.any(axis=2).sum(axis=1) for s in (refitted, solution)]
+        lost = (refitted.loose.sum(axis=1) > solution.loose.sum(axis=1)) & (ranks[0] < ranks[1])
         usable = refitted.converged & solution.converged & ~lost
         return np.where(usable[:, None], refitted.params, np.nan)
 
@@ -110,19 +110,14 @@ def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> 
             if counts.any(axis=1).all():
                 found[batch, 0] = params(refit_each(solution, rows.held, counts))
     else:
-        for fold in wanted:
+        for fold in wanted.tolist():
             found[fold] = params(solution.refit(rows.where(partial(folds.trains, fold))))
     return found
-
-
-def _lacks_a_direction(refitted: Solution, whole: Solution) -> Floats:
-    used = [solution.spread.any(axis=2).sum(axis=1) for solution in (refitted, whole)]
-    return np.asarray(used[0] < used[1])
 
 
 def _curve_errors(solution: CurveSolution, folds: Folds, params: Floats, chunk: Chunk) -> Floats:
     form, own = solution.curve.form, params[folds.of(chunk), group_of_rows(chunk.starts)]
     columns = {name: as_floats(chunk.values[name]) for name in form.columns}
-    predicted = form.evaluate(columns, np.ascontiguousarray(own.T), len(chunk))[0]
+    predicted = form.evaluate(columns, list(own.T.copy()), len(chunk))[0]
     usable = np.isfinite(predicted) & ~np.isnan(own).any(axis=1)
     return np.where(usable, solution.response(chunk) - predicted, np.nan)

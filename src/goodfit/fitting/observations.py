@@ -99,6 +99,12 @@ class Observations:
     def _survey_stream(self, source: Source) -> Survey:
         return source.fold(self.request.columns, partial(_survey_raw, self.request), merge_surveys)
 
+    def __copy__(self) -> "Observations":
+        # The default goes through __getstate__, which gives up the source.
+        other = object.__new__(Observations)
+        other.__dict__.update(self.__dict__)
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
         # The caller's other columns are no part of a result, and may be nobody else's business.
         source = self.source if self._held is None else None

@@ -92,18 +92,18 @@ class Paired:
             values, power, under = -self.column(metrics.fvu), 1.0, TOTAL - DEVIATION
         else:
             values, power, under = self.column(metrics.rmse), 0.5, WEIGHT - DEVIATION
-        estimate, products = values[:, a] - values[:, b], self.products
+        estimate, units = values[:, a] - values[:, b], self.units[:, None]
         with np.errstate(all="ignore"):
             size = np.maximum(np.abs(values[:, a]), np.abs(values[:, b]))
             size = np.where(size == 0, 1, size)
             slopes = np.stack([values[:, a], -values[:, b], -estimate], axis=-1) / size[..., None]
             places = np.column_stack([a, b, np.full(len(a), under)])
-            block = products[:, places[:, :, None], places[:, None, :]]
+            block = self.products[:, places[:, :, None], places[:, None, :]]
             variance = np.einsum("gpi,gpij,gpj->gp", slopes, block, slopes)
             variance = np.maximum(variance, 0) + _ROUNDING * (block[..., 0, 0] + block[..., 1, 1])
-            # Unequal weights, or clusters of unequal size, leave fewer units that count.
-            effective = 1 / products[:, WEIGHT - DEVIATION, WEIGHT - DEVIATION]
-            df = np.where(self.units > 1, np.maximum(effective - 1, 1), np.nan)[:, None]
+            # When a few units hold most of the RSS, only those count. For normal errors all do.
+            effective = np.minimum(3 / np.minimum(block[..., 0, 0], block[..., 1, 1]), units)
+            df = np.where(units > 1, np.maximum(effective - 1, 1), np.nan)
             error = power * size * np.sqrt(variance * (df + 1) / df)
             t = np.where(estimate == 0, 0, estimate / error)
             margin = distributions.t_critical(df, 1 - (1 - level) / len(a)) * error

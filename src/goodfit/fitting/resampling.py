@@ -19,7 +19,7 @@ _SELECTION = "(selection)"
 
 
 def check_count(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not (isinstance(value, Integral) and value >= least):
+    if isinstance(value, bool) or not (isinstance(value, Integral) and int(value) >= least):
         raise GoodfitError(f"{name} is {value!r}. Give a whole number from {least} up.")
 
 

@@ -62,10 +62,25 @@ def r2_interval(
     return float(low), float(high)
 
 
+def _df(concentration: float, most: float) -> float:
+    """Return Satterthwaite's degrees of freedom, from the larger sum of squared shares.
+
+    The variance rests on fourth powers, so it is uncertain when a few rows hold much of RSS or
+    TSS. For normal data the concentration is 3/n, and the degrees of freedom are n/4. That
+    holds for large n; without the 5 added here, a dozen rows give intervals that are too wide.
+    """
+    return min(5 + 0.75 / concentration, most)
+
+
 def _delta_method(totals: Totals, p: float) -> tuple[float, float]:
-    n, effective = totals.n[0], totals.weight[0] ** 2 / totals.w2[0]
-    variance = metrics.fvu_log_variance(totals)[0] * n / (n - p - 1 or 1)
-    return variance, max(effective * (n - p) / n, 1)
+    n, rss, tss = totals.n[0], metrics.unexplained(totals)[0], totals.yy[0]
+    concentration = max(totals.e4[0] / rss / rss, totals.d4[0] / tss / tss)
+    variance = metrics.fvu_log_variance(totals)[0] * (1 + concentration) * n / (n - p)
+    return variance, _df(concentration, n - p)
+
+
+def _df_of(parts: Floats) -> float:
+    return _df(np.square(parts[[0, TOTAL]]).sum(axis=1).max(), parts.shape[1] - 1)
 
 
 def _log_fvu(sums: Floats) -> Floats:
@@ -78,7 +93,7 @@ def _jackknife(parts: Floats) -> tuple[float, float]:
     """Leave out each cluster in turn; the delta method is too narrow with tens of clusters."""
     count = parts.shape[1]
     without = _log_fvu(parts.sum(axis=1, keepdims=True) - parts)
-    return float(np.var(without)) * (count - 1), count - 1
+    return float(np.var(without)) * (count - 1), _df_of(parts)
 
 
 def _bootstrap(
@@ -96,24 +111,26 @@ def _bootstrap(
         used_groups((cluster,), [chunk.labels[cluster]])[0] if cluster else np.arange(len(chunk))
     )
     count, chance = int(units.max()) + 1, np.random.default_rng(seed)
-    measure, step = _measure(solution, chunk), max(STACKED_ROWS // len(chunk), 1)
+    parts = shares([solution], chunk)
+    step = max(STACKED_ROWS // len(chunk), 1)
     found = []
     for done in range(0, resamples, step):
         size = min(step, resamples - done)
         draws = chance.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
         counts = np.bincount(draws.ravel(), minlength=size * count).reshape(size, count)
-        found.append(measure(counts[:, units] if cluster else counts))
+        found.append(_resampled(solution, chunk, parts, counts[:, units] if cluster else counts))
     values = np.concatenate(found)
     # A resample may repeat so few rows that y is constant or the fit exact.
-    values = values[np.abs(values - np.log(metrics.fvu(solution.totals)[0])) < 25]
+    values = values[np.abs(values) < 25]
     if len(values) < 0.8 * resamples or count < 2:
         return np.nan, np.nan
-    return float(np.var(values, ddof=1)) * count / (count - 1), count - 1
+    by_unit = np.array([np.bincount(units, series) for series in parts])
+    return float(np.var(values, ddof=1)) * count / (count - 1), _df_of(by_unit)
 
 
-def _measure(solution: Solution, chunk: Chunk) -> Callable[[Ints], Floats]:
-    """Return the function from how often each row is drawn to ln(fvu)."""
-    if solution.kind != "predictions":
-        return lambda counts: np.log(metrics.fvu(refit_each(solution, chunk, counts).totals))
-    parts, whole = shares([solution], chunk), np.log(metrics.fvu(solution.totals)[0])
-    return lambda counts: whole + _log_fvu(parts @ counts.T.astype(float))
+def _resampled(solution: Solution, chunk: Chunk, parts: Floats, counts: Ints) -> Floats:
+    """Return ln(fvu), less that of all the rows, given how often each row is drawn."""
+    if solution.kind == "predictions":
+        return _log_fvu(parts @ counts.T.astype(float))
+    refitted = refit_each(solution, chunk, counts)
+    return np.asarray(np.log(metrics.fvu(refitted.totals) / metrics.fvu(solution.totals)))

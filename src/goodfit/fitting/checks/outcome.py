@@ -1,6 +1,7 @@
 """What a check concludes."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from goodfit.findings import Finding
@@ -24,14 +25,14 @@ def not_run(reason: str) -> Outcome:
     return Outcome(NOT_RUN, math.nan, math.nan, reason)
 
 
-def passed(statistic: float, p_value: float, detail: str) -> Outcome:
-    remark = " That is significant, but too slight to matter." if p_value < LEVEL / 2 else ""
+def passed(statistic: float, p_value: float, detail: str, slight: bool = False) -> Outcome:
+    remark = " That is significant, but too slight to matter." * bool(slight and p_value < LEVEL)
     return Outcome(PASSED, float(statistic), float(p_value), detail + remark)
 
 
 def failed(statistic: float, p_value: float, finding: Finding) -> Outcome:
     evidence = {"statistic": float(statistic), "p_value": float(p_value), **finding.evidence}
-    finding = Finding(finding.code, finding.severity, finding.message, finding.advice, evidence)
+    finding = replace(finding, evidence=evidence)
     return Outcome(FAILED, float(statistic), float(p_value), finding.message, finding)
 
 

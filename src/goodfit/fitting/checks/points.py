@@ -20,13 +20,14 @@ from goodfit.fitting.checks.outcome import (
 from goodfit.fitting.checks.residuals import Residuals, error_df
 from goodfit.fitting.shares import by_pieces
 from goodfit.fitting.solution import Solution
-from goodfit.numerics.compiled import Floats
+from goodfit.numerics.compiled import Floats, Ints
 from goodfit.stats import distributions, metrics
 
 # In data too large to keep whole, a row below both of these can fail neither check.
 _NOTABLE_SIZE, _NOTABLE_LEVERAGE = 4.5, 0.02
 # This many sigmas is worth a look even in a row that is too few among many to move anything.
 _GROSS = 8
+_REMOVED_EXACTLY = 8
 _DOMINANT_LEVERAGE = 0.9
 
 
@@ -67,34 +68,49 @@ class Points:
             parts = solution.observations.collect(partial(_notable, solution))
             r = Residuals(solution, chunks.concatenate(parts))
         self.r, self.n, self.df = r, int(solution.totals.n[0]), error_df(solution)
-        standardized, self.leverage = _measure(solution, r.chunk)
-        self.squares = np.fmax(standardized**2, 0)
+        self.standardized, self.leverage = _measure(solution, r.chunk)
+        self.squares = np.fmax(self.standardized**2, 0)
 
     def _t(self, squares: Floats, removed: Floats | float = 0.0, count: Floats | int = 1) -> Floats:
         """Studentize: leave the row itself, and those `removed` before it, out of sigma."""
         rest = np.maximum(self.df - removed - squares, 1e-14 * self.df)
         return np.asarray(np.sqrt(squares * (self.df - count) / rest))
 
+    def _gains(self, order: Ints) -> Floats:
+        """Return how far RSS falls, in units of sigma², as these rows are removed one by one."""
+        gains, first = self.squares[order], order[:_REMOVED_EXACTLY]
+        if len(first) > 1 and not self.r.given:
+            basis = self.r.solution.weighted_directions(self.r.chunk.take(first))
+            free = np.eye(len(first)) - basis @ basis.T
+            errors = np.nan_to_num(self.standardized[first] * np.sqrt(1 - self.leverage[first]))
+            for row in range(len(first)):
+                step = free[row] / free[row, row] if free[row, row] > 1e-9 else 0 * errors
+                gains[row] = errors[row] ** 2 * step[row] / max(free[row, row], 1e-9)
+                errors, free = errors - errors[row] * step, free - np.outer(step, free[row])
+        return gains
+
     def outlier(self) -> Outcome:
         """Bonferroni's test of the largest studentized residual.
 
-        It is repeated without the larger ones, as in Rosner's test, or outliers would hide each other.
+        Outliers hide each other, so it is repeated without the larger ones, as in Rosner's test.
         """
         if self.df < 3:
             return not_run(f"It needs 3 residual degrees of freedom, and there are {self.df:.0f}.")
         order = np.argsort(-self.squares)[: max(int(self.df) // 8, 1)]
-        squares, steps = self.squares[order], np.arange(1.0, len(order) + 1)
-        own = squares * (1 - self.leverage[order])
-        t = self._t(squares, np.cumsum(own) - own, steps)
+        own, steps = self._gains(order), np.arange(1.0, len(order) + 1)
+        t = self._t(own, np.cumsum(own) - own, steps)
         p_values = np.minimum(distributions.t_p_value(t, self.df - steps) * self.n, 1)
         significant = np.flatnonzero(p_values < np.where(steps > 1, LEVEL / 4, LEVEL))
         count = int(significant.max(initial=-1)) + 1
-        if not count or (t[0] < _GROSS and own[:count].sum() < NEGLIGIBLE_SHARE * self.df):
+        gross = int(np.flatnonzero(t[:count] >= _GROSS).max(initial=-1)) + 1
+        if own[gross:count].sum() < NEGLIGIBLE_SHARE * (self.df - own[:gross].sum()):
+            count = gross
+        if not count:
             where = self.r.chunk.rows.describe(order[:1])
             detail = f"The largest residual is {t[0]:.3g} sigma, at {where}: {p_text(p_values[0])}."
-            return passed(t[0], p_values[0], detail)
+            return passed(t[0], p_values[0], detail, slight=True)
         found, p_value = np.sort(order[:count]), float(p_values[:count].min())
-        size = self._t(squares[:1], own[1:count].sum(), count)[0]
+        size = self._t(own[:1], own[1:count].sum(), count)[0]
         message = (
             f"The error at {self.r.chunk.rows.describe(found)} is {'up to ' * (count > 1)}"
             f"{size:.3g} times the scatter of the other rows ({p_text(p_value)})."
@@ -123,7 +139,7 @@ class Points:
             detail = (
                 f"The largest Cook's distance is {largest:.2g}; the largest leverage {h.max():.2g}."
             )
-            return passed(largest, 1, detail)._replace(p_value=p_value)
+            return passed(largest, p_value, detail)
         worst = found[np.argmax(np.nan_to_num(distances[found], nan=np.inf))]
         effect = (
             "leverage 1: the fit must pass through such a row, so nothing can check it"

@@ -25,7 +25,7 @@ class Axis(NamedTuple):
 
 
 def orthonormal(columns: Floats, least: float = 1e-12) -> Floats:
-    """Return a basis for columns of length about 1, without the directions that they hardly span."""
+    """Return a basis for columns of length about 1, less the directions that they hardly span."""
     sizes, turns = np.linalg.eigh(columns.T @ columns)
     kept = sizes > least
     return np.asarray(columns @ (turns[:, kept] / np.sqrt(sizes[kept])))

@@ -1,16 +1,22 @@
 """All the checks of one solution."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data import chunk as chunks
+from goodfit.data.chunk import Chunk
 from goodfit.findings import Finding
 from goodfit.fitting.checks import scatter, shape
 from goodfit.fitting.checks.outcome import Outcome, not_run
 from goodfit.fitting.checks.points import Points
 from goodfit.fitting.checks.residuals import Residuals, error_df
 from goodfit.fitting.folds import with_order
+from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution
+from goodfit.numerics.compiled import Floats
 from goodfit.stats import metrics
 
 NAMES = (
@@ -19,6 +25,8 @@ NAMES = (
 )
 # Enough to find any pattern that is large enough to deserve a warning.
 _MOST_ROWS = 50_000
+_MOST_WIDE_ROWS, _WIDE = 20_000, 200
+_FEW_OUTLIERS = 2
 
 
 def none_run(reason: str) -> dict[str, Outcome]:
@@ -40,6 +48,33 @@ def _obstacle(solution: Solution) -> str | None:
     return None
 
 
+def _in_order(rows: Observations, times: Callable[[Chunk], Floats], most: int) -> Chunk:
+    """A random sample would part the neighbours, so of many rows take the earliest stretch."""
+    end = np.inf
+    if rows.n[0] > most:
+        end = np.quantile(times(rows.held or rows.sample(most)), most / rows.n[0])
+
+    def earliest(chunk: Chunk) -> tuple[Chunk, Floats]:
+        own = times(chunk)
+        kept = np.flatnonzero(own <= end)
+        return chunk.take(kept), own[kept]
+
+    parts, places = zip(*rows.collect(earliest), strict=True)
+    return chunks.concatenate(parts).take(np.argsort(np.concatenate(places), kind="stable"))
+
+
+def _after_outliers(outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
+    """A stray row can fail the other checks too, and then their own advice would mislead."""
+    strays = outcomes["outlier"].finding
+    if strays is None or strays.evidence["count"] > _FEW_OUTLIERS:
+        return outcomes
+    for name in ("lack-of-fit", "curvature", "unequal-variance", "non-normal"):
+        if finding := outcomes[name].finding:
+            advice = f"{finding.advice} Check the outlier first, since it may be the cause."
+            outcomes[name] = outcomes[name]._replace(finding=replace(finding, advice=advice))
+    return outcomes
+
+
 def run_checks(solution: Solution, order: str | None) -> tuple[dict[str, Outcome], list[Finding]]:
     """Return each check's outcome, and notes on how they were reached."""
     rows = solution.observations
@@ -47,24 +82,12 @@ def run_checks(solution: Solution, order: str | None) -> tuple[dict[str, Outcome
     ordered = None if order is None else with_order(rows, order)
     if reason := _obstacle(solution):
         return none_run(reason), []
-    most = _MOST_ROWS if len(solution.names) < 200 else 20_000
+    most = _MOST_ROWS if len(solution.names) < _WIDE else _MOST_WIDE_ROWS
     with np.errstate(all="ignore"):
         r = Residuals(solution, rows.sample(most))
         serial = not_run("It needs an order: name a column, such as the time, or 'row'.")
         if order is not None and ordered is not None:
-            carried, times = ordered
-            # A random sample would part the neighbours, so take the earliest stretch.
-            end = (
-                np.inf
-                if r.whole
-                else np.quantile(times(carried.held or carried.sample(most)), most / n)
-            )
-            parts = carried.collect(
-                lambda c: (c.take(k := np.flatnonzero((t := times(c)) <= end)), t[k])
-            )
-            places = np.argsort(np.concatenate([part[1] for part in parts]), kind="stable")
-            stretch = chunks.concatenate([part[0] for part in parts]).take(places)
-            serial = scatter.autocorrelation(Residuals(solution, stretch), order)
+            serial = scatter.autocorrelation(Residuals(solution, _in_order(*ordered, most)), order)
         points = Points(r)
         outcomes = [shape.lack_of_fit(r), shape.curvature(r), scatter.unequal_variance(r), serial]
         outcomes += [points.outlier(), points.influence(), scatter.non_normal(r)]
@@ -73,4 +96,4 @@ def run_checks(solution: Solution, order: str | None) -> tuple[dict[str, Outcome
         message = f"Patterns in the residuals were sought in {r.n:,} of the {n:,} rows."
         advice = "Outliers and influential points were sought in all of them."
         notes.append(kinds.SAMPLED.found(message, advice=advice, sampled=r.n, n=n))
-    return dict(zip(NAMES, outcomes, strict=True)), notes
+    return _after_outliers(dict(zip(NAMES, outcomes, strict=True))), notes

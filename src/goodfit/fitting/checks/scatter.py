@@ -8,7 +8,7 @@ from goodfit import findings as kinds
 from goodfit.findings import Severity
 from goodfit.fitting.checks.outcome import LEVEL, Outcome, failed, not_run, p_text, passed
 from goodfit.fitting.checks.residuals import Residuals
-from goodfit.fitting.checks.weighting import NO_WEIGHTS, best_weighting
+from goodfit.fitting.checks.weighting import NO_WEIGHTS, best_weighting, spelt
 from goodfit.numerics.compiled import Floats
 from goodfit.stats import distributions
 
@@ -64,7 +64,7 @@ def unequal_variance(r: Residuals) -> Outcome:
         ends = along < 0, along > 0
     ratio = float(sizes[ends[trend > 0]].mean() / sizes[ends[trend < 0]].mean())
     if not ratio > _LEAST_RATIO:
-        return passed(t, p_value, detail)
+        return passed(t, p_value, detail, slight=True)
     weights = None if r.given else best_weighting(r)
     message = (
         f"The residuals are {ratio:.3g} times as large at the {'high' if trend > 0 else 'low'} end "
@@ -114,7 +114,7 @@ def autocorrelation(r: Residuals, name: str) -> Outcome:
         f"(Durbin-Watson {statistic:.3g}, {p_text(p_value)})."
     )
     if not (p_value < LEVEL and abs(correlation) > _LEAST_CORRELATION):
-        return passed(statistic, p_value, message)
+        return passed(statistic, p_value, message, slight=True)
     edges = np.concatenate([[0], np.flatnonzero(np.diff(r.errors > 0)) + 1, [r.n]])
     longest = np.diff(edges).argmax()
     evidence = r.evidence(np.arange(edges[longest], edges[longest + 1]))
@@ -157,10 +157,15 @@ def non_normal(r: Residuals) -> Outcome:
     skewed = abs(skewness) > _LEAST_SKEWNESS
     # The chi-square tail is about twice too light here in small samples.
     if not (p_value < LEVEL / 2 and (skewed or abs(excess) > _LEAST_KURTOSIS)):
-        return passed(statistic, p_value, f"The residuals have {numbers}.")
+        return passed(
+            statistic, p_value, f"The residuals have {numbers}.", slight=p_value < LEVEL / 2
+        )
     if skewed and skewness**2 > excess / 4:
         shape = f"skewed to the {'right' if skewness > 0 else 'left'}"
-        advice = "Try the logarithm of the response." if skewness > 0 else None
+        response = r.solution.response
+        loggable = response.expression.bare_column and response(r.chunk).min() > 0
+        advice = f"Try log({spelt(response.name)})." if loggable and skewness > 0 else None
+        advice = "Describe the errors by their quantiles, not by RMSE alone." if r.given else advice
     elif excess > 0:
         shape, advice = (
             "heavy-tailed",

@@ -54,7 +54,7 @@ def lack_of_fit(r: Residuals) -> Outcome:
     f, p_value = map(float, distributions.f_test(misfits.sum(), df_misfit, pure, df_pure))
     test = f"F({df_misfit}, {df_pure}) = {f:.3g}, {p_text(p_value)}"
     if not (p_value < LEVEL and misfits.sum() * (1 - 1 / f) > NEGLIGIBLE_SHARE):
-        return passed(f, p_value, f"Misfit against the scatter of replicates: {test}.")
+        return passed(f, p_value, f"Misfit against the scatter of replicates: {test}.", slight=True)
     worst = np.flatnonzero(codes == misfits.argmax())
     message = (
         f"The model misses the means of replicates by more than their scatter explains ({test}), "
@@ -111,10 +111,9 @@ def curvature(r: Residuals) -> Outcome:
     test = f"F({bend.df[0]}, {bend.df[1]}) = {bend.f:.3g}, {p_text(p_value)}"
     detail = f"A bend along {bend.axis.label}: {test}."
     if not (p_value < LEVEL and bend.share > NEGLIGIBLE_SHARE):
-        return passed(bend.f, p_value, detail)
+        return passed(bend.f, p_value, detail, slight=True)
     if r.df >= _ROBUST_DF and not _survives_unequal_variance(bend):
-        detail += " A few rows with large errors explain it."
-        return passed(bend.f, 1, detail)._replace(p_value=p_value)
+        return passed(bend.f, p_value, f"{detail} A few rows with large errors explain it.")
     if r.given:
         advice = "Recalibrate the predictions with a curve, or let the model bend more."
     elif r.solution.kind == "curve":

@@ -23,7 +23,7 @@ def _loglik(r: Residuals, log_weights: Floats) -> float:
     columns = np.column_stack([r.basis, r.errors]) * change[:, None]
     if not np.isfinite(columns).all():
         return -np.inf
-    logs = np.log(np.abs(np.linalg.qr(columns, mode="r").diagonal()))
+    logs = np.log(np.abs(np.diagonal(np.linalg.qr(columns, mode="r"))))
     return float(-r.df * logs[-1] - logs[:-1].sum())
 
 

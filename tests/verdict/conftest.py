@@ -1,0 +1,50 @@
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+
+
+@pytest.fixture(scope="session")
+def calibration():
+    return SimpleNamespace(**runpy.run_path(str(BENCHMARKS / "calibration.py")))
+
+
+@pytest.fixture(scope="session")
+def criteria():
+    return SimpleNamespace(**runpy.run_path(str(BENCHMARKS / "criteria_study.py")))
+
+
+@pytest.fixture
+def mtcars(reference):
+    return pd.read_csv(reference / "r" / "mtcars.csv")
+
+
+@pytest.fixture
+def table():
+    """Sound data for `y ~ x + z`, with three rival predictions."""
+    rng, n = np.random.default_rng(1), 120
+    x, z = rng.uniform(1, 10, n), rng.normal(size=n)
+    f = 1 + 2 * x + z
+    rivals = {
+        name: f + sd * rng.normal(size=n) for name, sd in {"a": 0.5, "b": 0.55, "c": 2}.items()
+    }
+    columns = {"x": x, "z": z, "y": f + rng.normal(size=n), "w": rng.uniform(0.5, 2, n)}
+    labels = {"site": np.arange(n) % 12, "half": np.arange(n) // 60, "t": rng.permutation(n)}
+    return pd.DataFrame({**columns, **rivals, **labels})
+
+
+@pytest.fixture
+def on_dask():
+    import dask
+    import dask.dataframe as dd
+
+    with dask.config.set(scheduler="synchronous"):
+        # The second partition is empty.
+        yield lambda frame: dd.from_map(
+            lambda rows: frame[rows], [slice(50), slice(0), slice(50, None)], meta=frame[:0]
+        )
