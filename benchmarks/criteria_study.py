@@ -3,7 +3,7 @@
     python benchmarks/criteria_study.py [--runs 2000]
 
 Simulates plates from a four-parameter logistic curve, fits every model to each, and prints
-Markdown tables. The question is that of Spiess and Neumeyer (BMC Pharmacology 2010, 10:6).
+Markdown tables.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Short runs of the simulations. Each limit is the target, less three standard errors of the run."""
+"""Short runs of the simulations. Shares may miss their target by three standard errors."""
 
 import math
 

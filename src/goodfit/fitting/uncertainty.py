@@ -124,7 +124,7 @@ def _bootstrap(
     values = values[np.abs(values) < 25]
     if len(values) < 0.8 * resamples or count < 2:
         return np.nan, np.nan
-    by_unit = np.array([np.bincount(units, series) for series in parts])
+    by_unit = np.array([np.bincount(units, series) for series in parts], float)
     return float(np.var(values, ddof=1)) * count / (count - 1), _df_of(by_unit)
 
 
