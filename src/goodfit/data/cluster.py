@@ -1,19 +1,22 @@
-"""Dask frames and arrays: partitions are folded on the workers, and only states travel."""
+"""Dask frames, arrays and files: partitions are folded on the workers, and only states travel."""
 
 import math
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import dask
 import dask.array
 import dask.dataframe
+import numpy as np
 
-from goodfit.data.chunk import Chunk, Columns
+from goodfit.data.chunk import Chunk, Columns, concatenate
 from goodfit.data.columns import ColumnKind
 from goodfit.data.memory import Table
 from goodfit.data.source import Source
+from goodfit.data.streams import Files
 from goodfit.errors import GoodfitError
 
 State = TypeVar("State")
@@ -31,6 +34,16 @@ def _merge_all(merge: Callable[[State, State], State], first: State, *others: St
     return first
 
 
+def _merged(states: list[Any], merge: Callable[[State, State], State]) -> State:
+    merge_all = dask.delayed(partial(_merge_all, merge), name="goodfit-merge")
+    # A fixed tree: the answer does not depend on which worker finishes, or dies, first.
+    while len(states) > 1:
+        steps = range(0, len(states), _MERGED_AT_ONCE)
+        states = [merge_all(*states[step : step + _MERGED_AT_ONCE]) for step in steps]
+    state: State = states[0].compute()
+    return state
+
+
 class Cluster(Source):
     distributed = True
 
@@ -45,14 +58,7 @@ class Cluster(Source):
         merge: Callable[[State, State], State],
     ) -> State:
         apply = dask.delayed(partial(_apply, columns, function), name="goodfit-fold")
-        merge_all = dask.delayed(partial(_merge_all, merge), name="goodfit-merge")
-        states = [apply(partition) for partition in self.partitions(columns)]
-        # A fixed tree: the answer does not depend on which worker finishes, or dies, first.
-        while len(states) > 1:
-            steps = range(0, len(states), _MERGED_AT_ONCE)
-            states = [merge_all(*states[step : step + _MERGED_AT_ONCE]) for step in steps]
-        state: State = states[0].compute()
-        return state
+        return _merged([apply(partition) for partition in self.partitions(columns)], merge)
 
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
         for partition in self.partitions(columns):
@@ -107,3 +113,59 @@ class DaskArrays(Cluster):
     def partitioned_by(self, columns: Columns, keys: tuple[str, ...]) -> DaskFrame:
         series = [dask.dataframe.from_dask_array(self.arrays[n], columns=n) for n in columns.names]
         return DaskFrame(dask.dataframe.concat(series, axis=1)).partitioned_by(columns, keys)
+
+
+class WorkerFiles(Source):
+    """Each file is a partition, which a worker reads from the same path with the usual readers.
+
+    With `keys`, the rows are first dealt into as many partitions, each group whole in one.
+    """
+
+    distributed = True
+
+    def __init__(self, files: Files, keys: tuple[str, ...] = ()) -> None:
+        self._files, self._keys = files, keys
+        self.names, self.estimated_rows = files.names, files.estimated_rows
+
+    def kind(self, name: str) -> ColumnKind:
+        return self._files.kind(name)
+
+    def vouches_for_rows(self) -> bool:
+        return True
+
+    def chunks(self, columns: Columns) -> Iterator[Chunk]:
+        return self._files.chunks(columns)
+
+    def partitioned_by(self, columns: Columns, keys: tuple[str, ...]) -> "WorkerFiles":
+        return WorkerFiles(self._files, keys)
+
+    def fold(
+        self,
+        columns: Columns,
+        function: Callable[[Chunk], State],
+        merge: Callable[[State, State], State],
+    ) -> State:
+        files, keys, count = self._files, self._keys, self._files.count
+
+        def folded(index: int) -> State:
+            return reduce(merge, map(function, files.chunks_of(index, columns)))
+
+        def dealt(index: int) -> list[Chunk]:
+            return _dealt(concatenate(list(files.chunks_of(index, columns))), keys, count)
+
+        def gathered(*parts: Chunk) -> State:
+            return function(concatenate(parts))
+
+        if not keys:
+            return _merged([dask.delayed(folded)(index) for index in range(count)], merge)
+        hands = [dask.delayed(dealt, nout=count)(index) for index in range(count)]
+        return _merged([dask.delayed(gathered)(*row) for row in zip(*hands, strict=True)], merge)
+
+
+def _dealt(chunk: Chunk, keys: tuple[str, ...], count: int) -> list[Chunk]:
+    # Not hash(), which differs from one process to the next.
+    homes = np.zeros(len(chunk), np.int64)
+    for labels in (chunk.labels[key] for key in keys):
+        levels = [zlib.crc32(str(level).encode()) for level in labels.levels.tolist()]
+        homes += np.array([*levels, 0])[labels.indices()]
+    return [chunk.take(np.flatnonzero(homes % count == home)) for home in range(count)]

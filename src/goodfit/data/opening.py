@@ -20,6 +20,13 @@ from goodfit.data.streams import Files, Lazy
 from goodfit.errors import GoodfitError, unknown
 
 
+@dataclasses.dataclass(frozen=True)
+class OnWorkers:
+    """A path or glob for the workers of the current Dask client to read."""
+
+    pattern: str
+
+
 def open_source(
     data: Any, mentioned: Collection[str] = (), read: Mapping[str, Any] | None = None
 ) -> Source:
@@ -29,6 +36,11 @@ def open_source(
     if isinstance(data, str | os.PathLike):
         path = os.path.expanduser(os.fspath(data))
         return opened_safely(partial(Files, path, tuple(mentioned), _read_options(read or {})))
+    if isinstance(data, OnWorkers):
+        from goodfit.data.cluster import WorkerFiles
+
+        path = os.path.expanduser(data.pattern)
+        return WorkerFiles(Files(path, tuple(mentioned), _read_options(read or {})))
     library = library_of(data)
     if isinstance(data, Mapping):
         return open_arrays(data)

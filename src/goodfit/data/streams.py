@@ -48,34 +48,43 @@ class Files(Source):
     def vouches_for_rows(self) -> bool:
         return True
 
+    @property
+    def count(self) -> int:
+        return len(self._paths)
+
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
+        for index in range(self.count):
+            yield from self.chunks_of(index, columns)
+
+    def chunks_of(self, index: int, columns: Columns) -> Iterator[Chunk]:
+        """Yield the rows of one of the files."""
         from goodfit.data.files.opening import open_file
 
-        for index, (path, place) in enumerate(zip(self._paths, self._places, strict=True)):
-            if _stamp(place) != self._stamps[index]:
-                raise GoodfitError(f"{path!r} has changed since it was first read. Start again.")
-            file = open_file(str(place), self._mentioned, self._options) if index else self._first
-            try:
-                own = {name: find_column(name, file.names) for name in columns.names}
-            except GoodfitError as error:
-                raise GoodfitError(f"In {path!r}: {error}") from None
-            values, labels = ([own[name] for name in names] for names in columns)
-            for batch in file.batches(values, labels):
-                count = max(batch.values.height, batch.labels.height)
-                ids = batch.numbers
-                files = None
-                if len(self._paths) > 1:
-                    files = Labels(np.broadcast_to(np.int64(0), count), np.array([path], object))
-                yield Chunk(
-                    {name: as_array(batch.values[own[name]]) for name in columns.values},
-                    {name: as_labels(batch.labels[own[name]]) for name in columns.labels},
-                    RowNames(
-                        range(ids, ids + count) if isinstance(ids, int) else ids,
-                        file.numbering,
-                        files,
-                    ),
-                    findings=batch.findings,
-                )
+        path, place = self._paths[index], self._places[index]
+        if _stamp(place) != self._stamps[index]:
+            raise GoodfitError(f"{path!r} has changed since it was first read. Start again.")
+        file = open_file(str(place), self._mentioned, self._options) if index else self._first
+        try:
+            own = {name: find_column(name, file.names) for name in columns.names}
+        except GoodfitError as error:
+            raise GoodfitError(f"In {path!r}: {error}") from None
+        values, labels = ([own[name] for name in names] for names in columns)
+        for batch in file.batches(values, labels):
+            count = max(batch.values.height, batch.labels.height)
+            ids = batch.numbers
+            files = None
+            if len(self._paths) > 1:
+                files = Labels(np.broadcast_to(np.int64(0), count), np.array([path], object))
+            yield Chunk(
+                {name: as_array(batch.values[own[name]]) for name in columns.values},
+                {name: as_labels(batch.labels[own[name]]) for name in columns.labels},
+                RowNames(
+                    range(ids, ids + count) if isinstance(ids, int) else ids,
+                    file.numbering,
+                    files,
+                ),
+                findings=batch.findings,
+            )
 
 
 def _stamp(place: Path | None) -> tuple[int, int]:
@@ -111,8 +120,15 @@ class Lazy(Source):
         return kind
 
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
-        batches = self._frame.select(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
-        return _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
+        from polars.exceptions import PolarsError
+
+        try:
+            batches = self._frame.select(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
+            yield from _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
+        except PolarsError as error:
+            raise GoodfitError(
+                f"The LazyFrame failed: {error}\nCheck its query, and whether its files have changed."
+            ) from error
 
 
 class Batches(Source):

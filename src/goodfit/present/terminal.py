@@ -16,8 +16,21 @@ _BOLD = "1"
 _COLOURS = {Severity.NOTE: "36", Severity.WARNING: "33", Severity.ERROR: "31"}
 
 
+def _encoding() -> str:
+    return getattr(sys.stdout, "encoding", None) or "utf-8"
+
+
+def paragraphs(texts: Sequence[str]) -> str:
+    """Wrap each text on its own. One that starts with spaces is indented throughout."""
+    lines = []
+    for text in texts:
+        margin, words = _GAP * text.startswith(" "), encodable(text.strip(), _encoding())
+        lines += [margin + line for line in wrapped(words, WIDTH - len(margin))] or [""]
+    return "\n".join(lines)
+
+
 def render(document: Document, colour: bool = False) -> str:
-    pen = _Pen(getattr(sys.stdout, "encoding", None) or "utf-8", colour)
+    pen = _Pen(_encoding(), colour)
     heading = [pen.styled(line, _BOLD) for line in pen.paragraph(document.title)]
     blocks = [
         heading + pen.paragraph(document.subtitle),

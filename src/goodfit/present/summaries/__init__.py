@@ -1,9 +1,10 @@
 """What to say about each kind of result."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from goodfit.findings import Severity
+from goodfit.findings import Finding, Severity
 from goodfit.present.document import Document
 from goodfit.present.summaries import checks, comparisons, fits, groups, predictions, scores
 from goodfit.present.summaries.detail import Detail
@@ -20,18 +21,19 @@ def summarise(
 ) -> Document:
     """`full` adds the longer tables. `diagnosis` is that of the result, or of its winner."""
     document = _describe(result, Detail(full, diagnosis, level))
-    found = {
-        (f.code, f.message): f
-        for f in (*document.findings, *(diagnosis.findings if diagnosis else ()))
-    }
-    gravest_first = sorted(found.values(), key=lambda f: -list(Severity).index(f.severity))
     tables = (*document.tables, *([checks.check_table(diagnosis)] if diagnosis and full else []))
     return replace(
         document,
         verdict=tuple(filter(None, document.verdict)),
         tables=tuple(table for table in tables if table.rows),
-        findings=tuple(gravest_first),
+        findings=gravest_first([*document.findings, *(diagnosis.findings if diagnosis else ())]),
     )
+
+
+def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Return each finding once."""
+    distinct = {(finding.code, finding.message): finding for finding in findings}
+    return tuple(sorted(distinct.values(), key=lambda f: -list(Severity).index(f.severity)))
 
 
 def _describe(result: Any, detail: Detail) -> Document:

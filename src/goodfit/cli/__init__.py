@@ -1,0 +1,29 @@
+"""The `goodfit` command. Nothing heavy is imported until a command needs it."""
+
+import sys
+from collections.abc import Sequence
+
+from goodfit.cli import console, interrupts
+from goodfit.errors import GoodfitError
+
+BAD_INPUT = 2
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out one command, and return its exit status."""
+    from goodfit.cli.commands import app
+
+    try:
+        app(list(arguments) or ["--help"], prog_name="goodfit", obj=tuple(arguments))
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except GoodfitError as error:
+        console.tell(f"error: {error}")
+    except MemoryError:
+        console.tell("error: Out of memory. Use fewer rows, groups or terms at a time.")
+    return BAD_INPUT
+
+
+def main() -> None:
+    with interrupts.prompt():
+        sys.exit(run(sys.argv[1:]))

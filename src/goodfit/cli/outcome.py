@@ -1,0 +1,180 @@
+"""A result, and what the options added to it. The report and the JSON both come from here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from goodfit.cli import checking
+from goodfit.data.opening import open_source
+from goodfit.findings import Finding, Severity
+from goodfit.fitting.new_rows import new_rows
+from goodfit.present import digits
+from goodfit.present.document import Document, Table
+from goodfit.present.summaries import extras, gravest_first, summarise
+from goodfit.present.summaries.checks import check_table
+from goodfit.present.summaries.detail import Detail
+from goodfit.present.tabulation import tabulate
+from goodfit.results.base import plain
+from goodfit.results.comparison import Comparison
+from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.fit import Fit
+from goodfit.results.frames import records
+from goodfit.results.grouped import Grouped, GroupedFit
+from goodfit.results.predictions import PredictionComparison
+from goodfit.results.score import Score
+
+_MOST_PRINTED = 100
+
+
+class Outcome:
+    result: Any
+
+    def __init__(self, level: float) -> None:
+        self.diagnosis: Diagnosis | None = None
+        self._level = level
+        self._findings: list[Finding] = []
+        self._sentences: list[str] = []
+        self._tables: list[Table] = []
+        self._json: dict[str, Any] = {}
+        self._listings: dict[str, Mapping[str, Any]] = {}
+        self._checks: Mapping[str, Any] = {"name": []}
+
+    def about(self, result: Any) -> None:
+        self.result = result
+
+    @property
+    def _fits(self) -> list[Fit | GroupedFit]:
+        own = [self.result] if isinstance(self.result, Fit | GroupedFit) else []
+        return [*own, *getattr(self.result, "fits", {}).values()]
+
+    @property
+    def failed(self) -> bool:
+        return bool(self._fits) and not any(np.any(fit.converged) for fit in self._fits)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return gravest_first([*self.result.findings, *self._findings])
+
+    @property
+    def rivals_findings(self) -> list[Finding]:
+        rivals = getattr(self.result, "fits", None) or getattr(self.result, "scores", {})
+        return [finding for rival in rivals.values() for finding in rival.findings]
+
+    def add_checks(self, order: str | None, insist: bool) -> None:
+        if not isinstance(self.result, Grouped):
+            self.diagnosis = self._json["diagnosis"] = checking.diagnose(self.result, order)
+            if self.diagnosis:
+                self._checks = self.diagnosis.columns()
+                self._findings += self.diagnosis.findings
+        elif insist or checking.is_quick(self.result):
+            self._checks, found = checking.diagnose_groups(self.result, order)
+            self._findings += found
+        else:
+            self._sentences.append(
+                "The groups' residuals were not checked; --table checks does that."
+            )
+
+    def add_separate(self, comparison: Comparison) -> None:
+        self._json["shared_or_separate"] = comparison
+        sentence, tables = extras.shared_or_separate(comparison, Detail(level=self._level))
+        self._sentences.append(sentence)
+        self._tables += tables
+
+    def add_validation(self, held_out: Score) -> None:
+        self._json["cross_validation"] = held_out
+        self._tables.append(extras.validation_table(held_out))
+        self._findings += [
+            replace(finding, message=f"Held out: {finding.message}")
+            for finding in held_out.findings
+            if finding.severity is not Severity.NOTE
+        ]
+
+    def add_bootstrap(self, resamples: int | None, seed: int) -> None:
+        if resamples is not None:
+            limits = self.result.r2_interval(
+                self._level, method="bootstrap", seed=seed, resamples=resamples
+            )
+            self._json["r2_bootstrap_interval"] = limits
+            self._tables.append(extras.bootstrap_table(limits, self._level, resamples))
+
+    def _add_listing(
+        self, key: str, title: str, columns: Mapping[str, Any], inputs: int = 0
+    ) -> None:
+        self._listings[key] = columns
+        table = tabulate(title, columns, _MOST_PRINTED, inputs)
+        self._tables.append(
+            replace(table, note=table.note and f"{table.note} --out writes them all.")
+        )
+
+    def add_inverse(self, targets: Sequence[float] | None, replicates: int) -> None:
+        if targets and not self.failed:
+            columns = self.result.inverse_columns(targets, self._level, replicates)
+            title = f"{self.result.predictors[0]} (x) for each reading (y), with {digits.level(self._level)} intervals"
+            self._add_listing("inverse", title, columns, 1)
+
+    def add_predictions(self, path: str, read: Mapping[str, Any]) -> None:
+        if self.failed:
+            return
+        by = getattr(self.result, "by", ())
+        solutions = [fit._solution for fit in self._fits]
+        source = open_source(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
+        inputs: dict[str, Any] = {}
+        for solution in solutions:
+            rows = new_rows(solution, source, labels=by)
+            inputs |= {**rows.labels, **rows.values}
+        if isinstance(self.result, Fit):
+            columns = self.result.band_columns(source, self._level)
+            title = f"Predicted {self.result.response}, with {digits.level(self._level)} intervals for the mean and for a new row"
+        else:
+            columns = {"predicted": self.result.predict(source)}
+            title = (
+                "Predicted by each group's fit"
+                if by
+                else "Predictions averaged by the models' weights"
+            )
+        inputs = {
+            f"{name}_input" if name in columns else name: column for name, column in inputs.items()
+        }
+        self._add_listing("predictions", title, inputs | columns, len(inputs))
+
+    def add_table(self, kind: str | None) -> None:
+        if kind == "checks" and self.diagnosis:
+            self._listings[kind] = self._checks
+            self._tables.append(check_table(self.diagnosis))
+        elif kind:
+            columns = self._checks if kind == "checks" else self._columns(kind)
+            self._add_listing(kind, f"Table: {kind}", columns, len(getattr(self.result, "by", ())))
+
+    def _columns(self, kind: str | None) -> Mapping[str, Any]:
+        if isinstance(self.result, Fit) and kind in (None, "parameters"):
+            return self.result.parameter_columns(self._level)
+        if isinstance(self.result, PredictionComparison) and self._level != 0.95:
+            self._sentences.append("The intervals in the table that was asked for are at 95%.")
+        return dict(self.result.columns(kind))
+
+    def columns(self) -> Mapping[str, Any]:
+        """Return the table that was asked for, or else the result's own."""
+        return next(iter(self._listings.values()), None) or self._columns(None)
+
+    def to_dict(self) -> dict[str, Any]:
+        more = {**self._json, "findings": self.findings}
+        if isinstance(self.result, Fit):
+            more |= {
+                "level": self._level,
+                "intervals": self.result.intervals(self._level),
+                "derived": self.result.derived(self._level),
+            }
+        if self._listings:
+            more["tables"] = {key: records(columns) for key, columns in self._listings.items()}
+        return {**self.result.to_dict(), **plain(more)}
+
+    def document(self) -> Document:
+        document = summarise(self.result, diagnosis=self.diagnosis, level=self._level)
+        return replace(
+            document,
+            verdict=(*document.verdict, *self._sentences),
+            tables=(*document.tables, *self._tables),
+            findings=gravest_first([*document.findings, *self.findings]),
+        )
