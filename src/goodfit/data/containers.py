@@ -1,10 +1,10 @@
 """Lists, arrays, series and tensors as NumPy arrays, without a copy where the layout allows.
 
-No library is imported here for the sake of recognising its objects: whoever holds one has it loaded.
+No library is imported for the sake of recognising its objects: whoever holds one has it loaded.
 """
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -20,6 +20,7 @@ from goodfit.numerics.threads import run_tasks
 
 Array = NDArray[Any]
 _TEXTS_PER_TASK = 1 << 18
+_FIRST_LOOK = 200
 
 
 def library_of(thing: object) -> str:
@@ -29,6 +30,12 @@ def library_of(thing: object) -> str:
         if package in ("numpy", "pandas", "polars", "pyarrow", "xarray", "torch", "dask"):
             return package
     return "dask" if hasattr(thing, "__dask_graph__") else ""
+
+
+def name_of(column: object, default: str) -> str:
+    """Return a series' own name, if it has one."""
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else default
 
 
 def as_array(column: Any) -> Array:
@@ -68,17 +75,24 @@ def _from_pandas(column: Any) -> Array:
         return np.column_stack([as_array(series) for _, series in column.items()])
     if isinstance(column.dtype, np.dtype):
         return np.asarray(column.values)
+    values = getattr(column, "array", column)
+    if hasattr(column.dtype, "pyarrow_dtype"):
+        return as_array(values.__arrow_array__())
     if getattr(column.dtype, "tz", None):
-        return np.asarray(column.array.tz_convert(None))
-    if column.dtype.kind in "biuf":
-        values = column.to_numpy(dtype=column.dtype.numpy_dtype, na_value=False)
-        return _with_gaps(values, np.asarray(column.isna()))
-    return np.asarray(column.to_numpy(dtype=object))
+        return np.asarray(values.tz_convert(None))
+    if column.dtype.kind in "biuf" and hasattr(column.dtype, "numpy_dtype"):
+        gaps = np.asarray(values.isna())
+        filled = values.to_numpy(dtype=column.dtype.numpy_dtype, na_value=False)
+        return _with_gaps(filled, gaps)
+    return np.asarray(values, None if column.dtype.kind in "biuf" else object)
 
 
 def _from_polars(column: Any) -> Array:
+    if hasattr(column, "collect"):
+        raise GoodfitError("A LazyFrame is not a column. Pass it as data=, and name its columns.")
     if hasattr(column, "columns"):
-        return np.column_stack([as_array(series) for series in column.get_columns()])
+        arrays = [as_array(series) for series in column.get_columns()]
+        return arrays[0][:, None] if len(arrays) == 1 else np.column_stack(arrays)
     if column.dtype.is_decimal() or column.dtype.base_type().__name__ in ("Int128", "Null"):
         column = column.cast(float)
     if column.null_count() and (column.dtype.is_integer() or column.dtype.to_python() is bool):
@@ -102,7 +116,7 @@ def _from_torch(tensor: Any) -> Array:
 def _from_sequence(values: Any) -> Array:
     if isinstance(values, set | frozenset | Mapping):
         raise GoodfitError(f"A {type(values).__name__} is not a column. Pass a list or an array.")
-    if hasattr(values, "__next__"):
+    if hasattr(values, "__next__") or isinstance(values, ValuesView):
         values = list(values)
     if hasattr(values, "toarray"):
         return np.asarray(values.toarray())
@@ -140,6 +154,8 @@ def _from_objects(array: Array) -> Array:
         found = found.astype(np.longdouble) if found.dtype == object else found
     elif all(isinstance(value, datetime.date) for value in present):
         found = np.array([_in_utc(value) for value in present], "datetime64[us]")
+    elif all(isinstance(value, datetime.timedelta) for value in present):
+        found = np.array([value / datetime.timedelta(days=1) for value in present])
     else:
         return array
     values = np.zeros(len(flat), found.dtype)
@@ -153,30 +169,52 @@ def _in_utc(moment: Any) -> Any:
     return moment
 
 
+def _type_name(column: Any) -> str:
+    """Return the name of a data frame column's own type, in lower case."""
+    library = library_of(column)
+    if library not in ("pandas", "polars", "pyarrow"):
+        return ""
+    return str(getattr(column, "type" if library == "pyarrow" else "dtype", "")).lower()
+
+
+def _is_declared(column: Any) -> bool:
+    return _type_name(column).startswith(("categor", "enum", "dictionary"))
+
+
 def _is_text(column: Any) -> bool:
-    """Return whether the column's own type says that it holds text or categories."""
-    kind = str(column.type if library_of(column) == "pyarrow" else getattr(column, "dtype", ""))
-    starts = "str", "large_str", "categor", "enum", "dictionary"
-    return kind.lower().startswith(starts) and library_of(column) != "numpy"
+    name = _type_name(column)
+    return name.startswith(("str", "large_str")) and not name.startswith("struct")
 
 
 def kind_of(column: Any) -> ColumnKind:
     """Return what a column holds. Numbers with a stray word are numbers, and refused when read."""
+    if _is_declared(column):
+        return ColumnKind.LABEL
     if _is_text(column):
-        if not str(getattr(column, "dtype", "")).lower().startswith("str"):
-            return ColumnKind.LABEL
-        column = column.head(200)
-    array = as_array(column)
-    if array.dtype.kind == "M":
-        return ColumnKind.DATE
-    if array.dtype.kind in "biufc":
-        return ColumnKind.NUMBER
-    sample = [value for value in array[:200].ravel().tolist() if not is_missing(value)]
-    # Text that is all digits ("007") is a label. So are a few repeated codes, such as 1, 2, 3+.
-    numbers = [value for value in sample if reads_as_number(value)]
-    strays = len(sample) - len(numbers)
-    measured = 2 * len(set(numbers)) > len(numbers) or not all(type(v) is str for v in numbers)
-    return ColumnKind.NUMBER if 0 < 2 * strays < len(numbers) and measured else ColumnKind.LABEL
+        head = column.head(_FIRST_LOOK) if hasattr(column, "head") else column[:_FIRST_LOOK]
+        first = as_array(head)
+    else:
+        column = as_array(column)
+        if column.dtype.kind in "biufcM":
+            return ColumnKind.DATE if column.dtype.kind == "M" else ColumnKind.NUMBER
+        first = column[:_FIRST_LOOK]
+    present = [value for value in first.ravel().tolist() if not is_missing(value)]
+    if present and not any(map(reads_as_number, present)):
+        return ColumnKind.LABEL
+    return ColumnKind.NUMBER if _are_measurements(as_labels(column)) else ColumnKind.LABEL
+
+
+def _are_measurements(labels: Labels) -> bool:
+    """Text that is all digits ("007") is a label. So are repeated codes, such as 1, 2 and 3+."""
+    levels = labels.levels.tolist()
+    counts = np.bincount(labels.indices(), minlength=len(levels) + 1)[:-1]
+    numeric = np.array([reads_as_number(level) for level in levels], bool)
+    numbers, strays = counts[numeric].sum(), counts[~numeric].sum()
+    spelt = [level for level, is_numeric in zip(levels, numeric, strict=True) if is_numeric]
+    varied = 2 * len(spelt) > numbers or not all(isinstance(level, str) for level in spelt)
+    if not strays:
+        return bool(varied and not all(str(level).isdigit() for level in spelt))
+    return bool(2 * strays < numbers and (varied or strays == 1 or 10 * strays < numbers))
 
 
 def reads_as_number(value: Any) -> bool:
@@ -188,23 +226,22 @@ def reads_as_number(value: Any) -> bool:
 
 
 def as_labels(column: Any) -> Labels:
-    library = library_of(column)
-    if library == "pyarrow":
-        column, library = _as_polars(column), "polars"
-    if library == "pandas" and str(column.dtype) == "category":
-        categories = column.array
+    if hasattr(type(column), "columns") and len(column.columns) == 1:
+        column = column[0] if library_of(column) == "pyarrow" else column[column.columns[0]]
+    if _type_name(column) == "category":
+        categories = getattr(column, "array", column)
         return _declared(np.asarray(categories.codes), as_array(categories.categories))
-    if (
-        library == "pandas"
-        and getattr(column.dtype, "storage", "") == "pyarrow"
-        and _is_text(column)
+    # Hashing in polars is quicker than making Python strings, once there are enough of them.
+    if getattr(getattr(column, "dtype", None), "storage", "") == "pyarrow" and (
+        len(column) > 10_000 or _is_declared(column)
     ):
-        if len(column) > 10_000:
-            return _labels_of_texts(_as_polars(column.array.__arrow_array__()))
-    elif library == "polars" and _is_text(column):
-        if hasattr(column.dtype, "categories") and str(column.dtype).startswith("Enum"):
-            codes = column.to_physical().cast(int).fill_null(-1).to_numpy()
-            return _declared(codes, column.dtype.categories.to_numpy())
+        column = getattr(column, "array", column).__arrow_array__()
+    if library_of(column) == "pyarrow":
+        column = _as_polars(column)
+    if _type_name(column).startswith("enum"):
+        codes = column.to_physical().cast(int).fill_null(-1).to_numpy()
+        return _declared(codes, column.dtype.categories.to_numpy())
+    if library_of(column) == "polars" and (_is_text(column) or _is_declared(column)):
         return _labels_of_texts(column)
     array = np.asarray(column, object) if _is_text(column) else as_array(column)
     if array.ndim == 2 and array.shape[1] == 1:

@@ -10,7 +10,7 @@ from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import Array, library_of
 from goodfit.data.labels import is_missing
-from goodfit.data.pairing import check_pairing
+from goodfit.data.pairing import check_dimensions, check_pairing
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
 
@@ -28,7 +28,8 @@ class Table(Source):
         rows: RowNames | None = None,
         wide: tuple[str, ...] = (),
     ) -> None:
-        self._table, self._extra, self._rows = table, dict(extra or {}), rows
+        self._table: Any = _repeatable(table) if isinstance(table, Mapping) else table
+        self._extra, self._rows = _repeatable(extra or {}), rows
         self._wide = wide  # names that may stand for a matrix
         self._fetched: dict[str, Any] = dict(self._extra)
         if hasattr(table, "column_names"):
@@ -50,8 +51,7 @@ class Table(Source):
         if name not in self._fetched:
             if self.names.count(name) > 1:
                 raise GoodfitError(f"Two columns are called {name!r}. Rename one of them.")
-            column = self._table[self._keys[self.names.index(name)]]
-            self._fetched[name] = list(column) if hasattr(column, "__next__") else column
+            self._fetched[name] = self._table[self._keys[self.names.index(name)]]
         return self._fetched[name]
 
     def kind(self, name: str) -> ColumnKind:
@@ -63,9 +63,12 @@ class Table(Source):
         self._fetched = dict(self._extra)
         if self._extra or isinstance(self._table, Mapping):
             check_pairing({repr(name): column for name, column in given.items()})
+        if hasattr(type(self._table), "data_vars"):
+            check_dimensions({name: given[name] for name in given if name not in self._extra})
         values = {name: self._shaped(name, given[name]) for name in columns.values}
         labels = {name: containers.as_labels(given[name]) for name in columns.labels}
-        lengths = {name: len(column) for name, column in (*values.items(), *labels.items())}
+        lengths = {name: len(column) for name, column in values.items()}
+        lengths |= {name: len(column) for name, column in labels.items()}
         rows = self._row_names(given, lengths)
         for name, array in values.items():
             if array.dtype.kind not in "biufM":
@@ -103,6 +106,12 @@ class Table(Source):
         return RowNames(index, "index")
 
 
+def _repeatable(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Return the columns with any iterators spelt out, since the rows may be read again."""
+    spent = {name: list(c) for name, c in columns.items() if hasattr(type(c), "__next__")}
+    return {**columns, **spent} if spent else columns
+
+
 def _not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
     if array.dtype.kind == "c":
         return GoodfitError(f"{name!r} is complex. Use its real part or its modulus.")
@@ -116,9 +125,9 @@ def _not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
     if not odd:
         return GoodfitError(f"{name!r} does not hold numbers. Convert it to a numeric type.")
     only_spelt, row, cell = min(odd, key=lambda entry: entry[:2])
-    mend = "Convert it to a numeric type."
-    if not only_spelt:
-        mend = "Correct it or make it a missing value; in a formula, C() marks a factor."
+    mend = "Convert it to a numeric type" if only_spelt else "Correct it or make it a missing value"
+    mend += "; in a formula, C() marks a factor."
+    found = f"the text {cell!r}" if isinstance(cell, str) else f"a {type(cell).__name__}"
     return GoodfitError(
-        f"{name!r} must hold numbers, but {rows.describe([row])} is the text {cell!r}. {mend}"
+        f"{name!r} must hold numbers, but {rows.describe([row])} is {found}. {mend}"
     )

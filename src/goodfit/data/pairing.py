@@ -1,10 +1,11 @@
 """Labelled containers are paired by position only when their labels do not contradict it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 from goodfit.data.containers import library_of
-from goodfit.errors import GoodfitError
+from goodfit.errors import GoodfitError, listed
 
 
 def _axes(thing: Any) -> list[Any]:
@@ -23,26 +24,47 @@ def _reordered(first: Any, second: Any) -> bool:
     """Return whether the labels are the same but in another order."""
     if first is None or second is None or len(first) != len(second) or first is second:
         return False
-    if hasattr(first, "equals") and hasattr(second, "equals"):
-        return not first.equals(second) and first.isin(second).all() and second.isin(first).all()
-    return list(first) != list(second) and set(first) == set(second)
+    if not (hasattr(first, "equals") and hasattr(second, "equals")):
+        return list(first) != list(second) and set(first) == set(second)
+    if first.nlevels != second.nlevels or first.equals(second):
+        return False
+    # Labels of different types, such as two time zones, can be equal without `equals` saying so.
+    return bool(first.isin(second).all() and second.isin(first).all() and _differ(first, second))
+
+
+def _differ(first: Any, second: Any) -> bool:
+    return first.dtype == second.dtype or list(first) != list(second)
+
+
+def _same(first: Any, second: Any) -> bool:
+    return first is second or (hasattr(first, "equals") and first.equals(second))
 
 
 def check_pairing(things: Mapping[str, Any]) -> None:
-    labelled = [(name, thing, axes) for name, thing in things.items() if (axes := _axes(thing))]
-    for name, thing, axes in labelled[1:]:
-        first_name, first, first_axes = next(
-            entry for entry in labelled if library_of(entry[1]) == library_of(thing)
+    # Each distinct labelling of an axis is kept once: a wide frame's columns all share theirs.
+    seen: defaultdict[int, list[tuple[str, Any]]] = defaultdict(list)
+    for name, thing in things.items():
+        axes = dict(enumerate(_axes(thing)))
+        if axes and library_of(thing) == "xarray":
+            axes[-1] = thing.dims
+        for axis, labels in axes.items():
+            if labels is None or any(_same(known, labels) for _, known in seen[axis]):
+                continue
+            for other, known in seen[axis]:
+                if _reordered(known, labels):
+                    raise GoodfitError(
+                        f"{other} and {name} have the same labels in another order, so pairing "
+                        "them by label and by position would differ. Align them (for pandas, with "
+                        ".reindex_like()), or pass .to_numpy() to pair them by position."
+                    )
+            seen[axis].append((name, labels))
+
+
+def check_dimensions(variables: Mapping[str, Any]) -> None:
+    """The variables of an xarray Dataset are columns only if they lie along one dimension."""
+    if len({variable.dims for variable in variables.values()}) > 1:
+        found = listed([f"{name!r} along {v.dims}" for name, v in variables.items()])
+        raise GoodfitError(
+            f"The variables lie along different dimensions: {found}. "
+            "Pass dataset.to_dataframe().reset_index() for a row at each combination."
         )
-        clash = any(_reordered(*pair) for pair in zip(first_axes, axes, strict=False))
-        if not clash and library_of(thing) == "xarray":
-            clash = _reordered(first.dims, thing.dims)
-        if not clash and first is not labelled[0][1]:
-            first_name, _, first_axes = labelled[0]
-            clash = any(_reordered(*pair) for pair in zip(first_axes, axes, strict=False))
-        if clash:
-            raise GoodfitError(
-                f"{first_name} and {name} have the same labels in another order, so pairing them "
-                "by label and by position would differ. Align them (for pandas, with "
-                ".reindex_like()), or pass .to_numpy() to pair them by position."
-            )
