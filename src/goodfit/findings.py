@@ -187,6 +187,13 @@ NOT_RANKED = _kind(
     "A model failed, or its criterion is undefined, so the comparison could not rank it.",
     "The ranking says nothing against that model; mend it or use another criterion.",
 )
+NO_LIKELIHOOD = _kind(
+    "no-likelihood",
+    NOTE,
+    "Another library's model is not known to be a least-squares fit of these rows with a known "
+    "number of parameters, so it has no AIC, standard errors or leverage.",
+    "Judge it on held-out rows, with score or compare_predictions.",
+)
 WINNER_DOUBTFUL = _kind(
     "winner-doubtful",
     WARNING,

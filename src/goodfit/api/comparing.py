@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.adapters import recognition
 from goodfit.api.fitting import as_result, curve_options, observe
-from goodfit.api.inputs import open_inputs
+from goodfit.api.inputs import open_inputs, with_response
 from goodfit.errors import GoodfitError, unknown
 from goodfit.fitting import models as model_reader
 from goodfit.fitting import ranking
@@ -38,15 +39,20 @@ def compare(
     `models` is a list of model strings or fits, or a mapping from names to them. Strings are
     fitted to `data`, on the rows that all of them can use. `start`, `bounds` and `fixed` apply
     to each curve that has the parameter. Grouped fits are compared as models of all their rows.
+    Other libraries' fitted models may be among them; estimators need `data` = (X, y).
     """
     criterion = str(criterion).lower()
     if criterion not in CRITERION_NAMES:
         raise unknown("criterion", criterion, list(CRITERION_NAMES))
+    models, weighted = _adopted(models, data, weights)
     fits = _named(models)
     texts = {name: model for name, model in fits.items() if not isinstance(model, Fit | GroupedFit)}
-    if (len(texts) < len(fits) and by is not None) or (not texts and weights is not None):
+    unused_weights = weights is not None and not (texts or weighted)
+    if unused_weights or (len(texts) < len(fits) and by is not None):
         raise GoodfitError("by= and weights= apply to model strings. Fits keep their own.")
     with limited_to(threads):
+        if texts and recognition.is_pair(data):
+            data = with_response(data[0], data[1], texts.values())
         if texts:
             fits |= _fit_all(texts, data, weights, by, curve_options(start, bounds, fixed), read)
         solutions = {name: fit._solution for name, fit in fits.items()}
@@ -71,9 +77,23 @@ def compare(
     return (Comparison if whole else GroupedComparison)(fits, ranked, same_scale)
 
 
+def _adopted(models: Any, data: Any, weights: Any) -> tuple[Any, bool]:
+    """Return the models with other libraries' as fits, and whether any of those took `weights`."""
+
+    def adopted(model: Any) -> Any:
+        if recognition.needs_rows(model):
+            return recognition.adopt(model, data, weights)
+        return recognition.adopt(model) if recognition.is_foreign(model) else model
+
+    if isinstance(models, Mapping):
+        weighted = any(map(recognition.needs_rows, models.values()))
+        return {name: adopted(model) for name, model in models.items()}, weighted
+    single = isinstance(models, str | Fit | GroupedFit) or not hasattr(models, "__iter__")
+    models = [models] if single else list(models)
+    return list(map(adopted, models)), any(map(recognition.needs_rows, models))
+
+
 def _named(models: Any) -> dict[str, Any]:
-    if isinstance(models, str | Fit | GroupedFit) or not hasattr(models, "__iter__"):
-        models = [models]
     if isinstance(models, Mapping):
         named = {str(name): model for name, model in models.items()}
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from goodfit.adapters import recognition
 from goodfit.api.inputs import Inputs, as_names, open_inputs
 from goodfit.data.chunk import Columns
 from goodfit.data.columns import ColumnKind
@@ -44,6 +45,7 @@ def fit(
 
     `start`, `bounds` and `fixed` go by parameter; none is needed. `shared` names the parameters
     that have one value for all groups. `x` and `y` name a function's columns.
+    Another library's fitted model is taken as it is; an estimator needs `data` = (X, y).
     """
     options = curve_options(start, bounds, fixed, shared)
     kind = robust.covariance_kind(cov, cluster is not None)
@@ -52,6 +54,12 @@ def fit(
             "shared= needs by= to say which groups share, and takes classical errors."
         )
     with limited_to(threads):
+        if recognition.is_foreign(model):
+            if options.names or any(given is not None for given in (by, x, y, read)):
+                raise GoodfitError(
+                    "This model is already fitted. Give only its rows, weights, cov or cluster."
+                )
+            return recognition.adopt(model, data, weights, kind, cluster)
         if callable(model):
             if isinstance(data, tuple) and len(data) == 2:
                 data, x = _function_data(*data)

@@ -4,9 +4,12 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from goodfit.data.containers import as_array, name_of
 from goodfit.data.opening import open_source, with_arrays
+from goodfit.data.pairing import check_pairing
 from goodfit.data.source import Source
-from goodfit.errors import GoodfitError
+from goodfit.errors import GoodfitError, quoted
+from goodfit.fitting.models import mentioned_in
 from goodfit.fitting.values import Quantity, column_quantity
 from goodfit.models.expression import of_columns
 from goodfit.models.syntax import parse_expression
@@ -29,7 +32,7 @@ def as_names(value: Any) -> tuple[str, ...]:
     return () if value is None else (value,) if isinstance(value, str) else tuple(value)
 
 
-def _is_names(by: Any, named: bool) -> bool:
+def is_names(by: Any, named: bool) -> bool:
     if by is None or isinstance(by, str):
         return True
     return (
@@ -51,7 +54,7 @@ def open_inputs(
 ) -> Inputs:
     """Each of weights, by and cluster is an array, or else names columns of `named` data."""
     arrays = {}
-    if not _is_names(by, named):
+    if not is_names(by, named):
         arrays = dict(by) if isinstance(by, Mapping) else {_name_of(by, "group", mentioned): by}
         by = tuple(arrays)
     if not (weights is None or isinstance(weights, str)):
@@ -69,9 +72,35 @@ def open_inputs(
     return Inputs(source, _weights(weights, source), keys, cluster and source.find(cluster))
 
 
+def with_response(X: Any, y: Any, models: Collection[str]) -> Source:
+    """Return X and y as one table, in which y has the name that the model strings give it."""
+    mentioned = [mentioned_in(model) for model in models]
+    named = isinstance(X, Mapping) or (
+        hasattr(X, "columns") and not all(isinstance(name, int) for name in X.columns)
+    )
+    if not named:
+        check_pairing({"X": X, "y": y})
+        columns = as_array(X)
+        columns = columns.reshape(len(columns), -1).T
+        names = [f"x{place + 1}" for place in range(len(columns))]
+        if len(columns) == 1 and any("x" in used for used in mentioned):
+            names = ["x"]
+        X = dict(zip(names, columns, strict=True))
+    source = open_source(X)
+    if y is None or isinstance(y, str):
+        return source
+    responses = {used[0] for used in mentioned if used}
+    if len(responses) != 1 or responses & set(source.names):
+        raise GoodfitError(
+            f"The left side ({quoted(sorted(responses))}) must be one name for y, and no column "
+            "of X. Take the response out of X, or call it otherwise."
+        )
+    return with_arrays(source, {responses.pop(): y})
+
+
 def _name_of(array: Any, default: str, taken: Collection[str]) -> str:
-    name = getattr(array, "name", None)
-    return name if isinstance(name, str) and name and name not in taken else default
+    name = name_of(array, default)
+    return default if name in taken else name
 
 
 def _weights(text: str | None, source: Source) -> Quantity | None:

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.api.inputs import open_inputs
+from goodfit.adapters import recognition
+from goodfit.api.inputs import is_names, open_inputs
 from goodfit.data.opening import open_arrays, with_arrays
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, UndefinedWarning, unknown
 from goodfit.fitting import sums
 from goodfit.fitting.scoring import Question, Scored
 from goodfit.numerics.threads import limited_to
+from goodfit.results.fit import Fit
 from goodfit.results.grouped import ColumnScores, GroupedScore
 from goodfit.results.score import Score
 
@@ -58,6 +60,8 @@ def score(
     tables. An iterator of (y, predicted) or (y, predicted, weights) tuples may stand alone.
     `baseline` is a number, such as the training mean, or another model's predictions.
     `n_params` counts the model's parameters, intercept included, for the adjusted R².
+    `predicted` may be a fitted model, with `data` as its X. A statsmodels or lmfit result may stand
+    alone.
     """
     if missing not in ("raise", "drop"):
         raise unknown("treatment of missing values", str(missing), ["raise", "drop"])
@@ -65,7 +69,16 @@ def score(
         raise GoodfitError(
             f"n_params is {n_params!r}. Give a whole number, counting the intercept."
         )
-    if predicted is None:
+    if predicted is None and recognition.is_foreign(y):
+        foreign = recognition.describe(y, data, weights)
+        y, predicted, weights = foreign.y, foreign.predicted, foreign.weights
+        if n_params is None and (solution := foreign.rebuilt()):
+            n_params = int(solution.totals.p[0])
+    elif isinstance(predicted, Fit) or recognition.is_foreign(predicted):
+        others = {"y": y, "weights": weights, "by": by, "baseline": baseline, "cluster": cluster}
+        predicted = recognition.predictions(predicted, data, others)
+        data = data if any(map(_names_columns, others.values())) else None
+    elif predicted is None:
         y, predicted, data, weights = _from_batches(y, weights)
     compared = {"y": y, "predicted": predicted}
     constant = _constant(baseline)
@@ -108,6 +121,10 @@ def score(
             scored.totals, scored, getattr(y, "column_names", getattr(y, "columns", None))
         )
     return Score(scored.totals, scored)
+
+
+def _names_columns(given: Any) -> bool:
+    return given is not None and is_names(given, named=True)
 
 
 def _constant(baseline: Any) -> float | None:

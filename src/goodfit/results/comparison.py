@@ -111,7 +111,10 @@ class Comparison(Result):
         for (name, fit), totals, ranked in parts:
             if not ranked:
                 needed = totals.p[0] + {"aicc": 3, "cv": 2}.get(self.criterion, 1)
-                if not np.all(fit.converged):
+                given = [f for f in fit.findings if f.code == kinds.NO_LIKELIHOOD.code]
+                if given:
+                    found[name] = given[0].evidence["reason"]
+                elif not np.all(fit.converged):
                     found[name] = "it did not converge"
                 elif totals.n[0] < needed:
                     found[name] = f"it needs at least {needed:.0f} rows"

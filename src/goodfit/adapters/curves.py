@@ -1,0 +1,189 @@
+"""Curves that were fitted elsewhere. Their parameters are kept; all else is worked out afresh."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from goodfit.adapters.foreign import NOT_AN_OPTIMUM, PREDICTED, Foreign, reproduces
+from goodfit.data.chunk import Columns
+from goodfit.data.containers import as_array, name_of
+from goodfit.data.opening import open_source
+from goodfit.data.pairing import check_pairing
+from goodfit.errors import GoodfitError, quoted
+from goodfit.fitting.curves.curve import Curve
+from goodfit.fitting.curves.determined import generic_rank
+from goodfit.fitting.curves.minimise import summarise
+from goodfit.fitting.curves.problems import FINISH, load
+from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.given import given_solution
+from goodfit.fitting.solution import Solution
+from goodfit.fitting.values import as_floats, column_quantity
+from goodfit.models import functions
+from goodfit.numerics.compiled import Floats
+from goodfit.results.fit import Fit
+from goodfit.stats import metrics
+
+DOUBT = f"{NOT_AN_OPTIMUM}, or its function does not take them one by one"
+# Iterative solvers stop early. A fit this near the minimum has an RSS within 1e-5 of it.
+_TOLERANCE = 3e-3
+_SOLVER_PRECISION = 1e-7
+_SAME_FUNCTION = 1e-9
+
+
+def from_curve_fit(
+    f: Callable[..., Any], x: Any, y: Any, popt: Any, sigma: Any = None, *, bounds: Any = None
+) -> Fit:
+    """Return the Fit that `popt, _ = curve_fit(f, x, y, sigma=sigma, bounds=bounds)` found.
+
+    `sigma` holds standard deviations, known up to a factor: the weights are 1/sigma².
+    """
+    check_pairing({"x": x, "y": y, "sigma": sigma})
+    if isinstance(popt, tuple) and len(popt) == 2 and np.ndim(popt[1]) == 2:
+        popt = popt[0]
+    values, predictors = _numbers("popt", popt).ravel(), _numbers("x", x)
+    _, names = functions.signature_of(f, _declared(f, len(values)))
+    if len(names) < len(values) or not np.isfinite(values).all():
+        raise GoodfitError(
+            f"popt is {values.tolist()}, but the function's parameters are {quoted(names)}. "
+            "Give a finite value for each."
+        )
+    params = dict(zip(names, values.tolist(), strict=False))
+    try:
+        predicted = np.broadcast_to(f(predictors, *values), np.shape(as_array(y))[:1])
+    except (TypeError, ValueError) as error:
+        raise GoodfitError(
+            f"f(x, *popt) does not give a value for each y ({error}). Pass curve_fit's arguments."
+        ) from error
+    response, column = name_of(y, "y"), name_of(x, "x")
+    columns = {column if column != response else f"{column}'": predictors}
+    if predictors.ndim == 2 and predictors.shape[1] == len(predicted):
+        columns = {f"x{place + 1}": row for place, row in enumerate(predictors)}
+    elif predictors.ndim == 2:
+        columns = {f"x{place + 1}": column for place, column in enumerate(predictors.T)}
+        f = _Transposed(f)
+    name = f"{response} = {getattr(f, '__name__', 'f')}({', '.join([*columns, *params])})"
+    rebuild = partial(as_curve, f, columns, _limits(bounds, list(params)), ())
+    weights = _precisions(sigma, len(predicted))
+    predictor = partial(predict_curve, f, tuple(columns), values)
+    return Foreign(
+        name, response, y, predicted, weights, predictor, [rebuild], DOUBT, params
+    ).as_fit()
+
+
+def predict_curve(
+    function: Callable[..., Any], columns: tuple[str, ...], values: Iterable[float], data: Any
+) -> Any:
+    """`data` is a table, or an array with a column for each predictor."""
+    if isinstance(data, Mapping) or hasattr(data, "columns"):
+        source = open_source(data)
+        found = tuple(map(source.find, columns))
+        data = np.column_stack([*next(source.chunks(Columns(found))).values.values()])
+    x = _numbers("x", data).reshape(-1, len(columns)).T
+    return np.broadcast_to(function(x[0] if len(x) == 1 else x, *values), x.shape[1])
+
+
+class _Transposed:
+    """A function whose x has a column, rather than a row, for each predictor."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self.__name__ = function, getattr(function, "__name__", "f")
+
+    def __call__(self, x: Any, *params: float) -> Any:
+        return self._function(np.atleast_2d(x).T, *params)
+
+
+def _declared(f: Callable[..., Any], count: int) -> list[str]:
+    """Return names for whatever parameters *args has to take."""
+    stand_ins = [f"p{place}" for place in range(count)]
+    named = [name for name in functions.signature_of(f, stand_ins)[1] if name not in stand_ins]
+    return stand_ins[len(named) :]
+
+
+def _numbers(name: str, given: Any) -> Floats:
+    array = as_array(given)
+    if array.dtype.kind not in "biuf":
+        raise GoodfitError(f"{name} does not hold numbers. Pass it as curve_fit had it.")
+    return as_floats(array)
+
+
+def _precisions(sigma: Any, n: int) -> Floats | None:
+    if sigma is None:
+        return None
+    given = _numbers("sigma", sigma)
+    if given.shape == (n, n) and n > 1:
+        if np.count_nonzero(given) > np.count_nonzero(np.diag(given)):
+            raise GoodfitError(
+                "sigma is a covariance matrix with correlations, and goodfit weights each row on "
+                "its own. Whiten the rows first, or pass one standard deviation for each."
+            )
+        variances = np.diag(given)
+    else:
+        variances = np.copysign(np.square(given), given).ravel()
+    if len(variances) not in (1, n) or (variances <= 0).any():
+        raise GoodfitError(f"sigma must be positive, with one value for each of the {n:,} rows.")
+    return np.broadcast_to(1 / variances, n)
+
+
+def _limits(bounds: Any, names: list[str]) -> dict[str, tuple[float, float]]:
+    pair: Any = (-math.inf, math.inf) if bounds is None else bounds
+    try:
+        ends = (pair.lb, pair.ub) if hasattr(pair, "lb") else pair
+        low, high = (np.broadcast_to(np.array(end, float), len(names)).tolist() for end in ends)
+    except (TypeError, ValueError):
+        raise GoodfitError(
+            f"bounds is {bounds!r}. Give (lower, upper) as curve_fit takes it."
+        ) from None
+    return dict(zip(names, zip(low, high, strict=True), strict=True))
+
+
+def as_curve(
+    function: Callable[..., Any],
+    columns: Mapping[str, Any],
+    bounds: Mapping[str, tuple[float, float]],
+    fixed: tuple[str, ...],
+    foreign: Foreign,
+) -> Solution | None:
+    """Descend from the foreign parameters, with no search: a true minimum leaves nowhere to go."""
+    params, response = foreign.params, column_quantity(foreign.response)
+    rows = foreign.observe(columns, Columns((foreign.response, *columns)))
+    chunk, only = rows.held, np.zeros(1, np.int64)
+    assert chunk is not None
+    values, theirs = [*params.values()], as_floats(chunk.values[PREDICTED])
+    form = functions.read_function(function, tuple(columns), tuple(params))
+    # A function that looks across rows, as a convolution does, cannot be applied to some of them.
+    some = {name: as_floats(chunk.values[name])[::-2] for name in columns}
+    try:
+        again = form.evaluate(some, values, len(theirs[::-2]))[0]
+    except (GoodfitError, IndexError):
+        return None
+    if not np.allclose(again, theirs[::-2], 0, _SAME_FUNCTION * np.abs(theirs).max()):
+        return None
+    curve = Curve.of(form, params, bounds, {name: params[name] for name in fixed})
+    problem, places = load(curve, response, chunk), curve.places
+    minima = summarise(problem, problem.descend(only, curve.start[None], FINISH, factors=True))
+    best = form.evaluate(problem.columns, minima.params[0, places], len(chunk))[0]
+    totals = given_solution(foreign.name, rows, foreign.response, PREDICTED).totals
+    exact = metrics.fvu(totals)[0] < _SOLVER_PRECISION**2
+    if not (exact or reproduces(rows, best, response(chunk) - best, _TOLERANCE)):
+        return None
+    rank = generic_rank(problem, only, minima.params) if minima.loose.any() else minima.rank
+    totals = replace(totals, rank=rank.astype(float))
+    # Other solvers only approach a bound.
+    on_bound = ((minima.params == curve.lower) | (minima.params == curve.upper))[:, places]
+    return CurveSolution(
+        *(foreign.name, response, rows, tuple(params)),
+        params=np.where(on_bound, minima.params[:, places], values),
+        spread=minima.spread[:, :, places],
+        totals=totals,
+        errors=None,
+        curve=curve,
+        settled=np.ones(1, bool),
+        loose=minima.loose[:, places],
+        replaced=np.zeros(1, bool),
+        attempt_fvu=metrics.fvu(totals),
+        ranges=np.zeros((1, 0, 2)),
+    )

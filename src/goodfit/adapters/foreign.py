@@ -1,0 +1,114 @@
+"""What is taken from another library's model: its rows, its predictions, and ways to rebuild it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.data.chunk import Columns
+from goodfit.data.containers import as_array
+from goodfit.data.memory import Table
+from goodfit.errors import GoodfitError
+from goodfit.findings import Finding
+from goodfit.fitting import robust
+from goodfit.fitting.cleaning import Request
+from goodfit.fitting.given import given_solution
+from goodfit.fitting.observations import Observations
+from goodfit.fitting.solution import Solution, lengths
+from goodfit.fitting.values import as_floats, column_quantity
+from goodfit.numerics.compiled import Floats
+from goodfit.results.fit import Fit
+
+PREDICTED, _WEIGHTS, _CLUSTER = "(predicted)", "(weights)", "(cluster)"
+NOT_AN_OPTIMUM = "it is not the least-squares fit of these rows with these weights"
+# In units of the predictions' own precision.
+_ROUNDING = 200
+
+
+@dataclass(frozen=True)
+class Foreign:
+    name: str
+    response: str
+    y: Any
+    predicted: Any
+    weights: Any = None  # precisions, whatever the library's own convention
+    predictor: Callable[[Any], Any] | None = None  # the library's own predict
+    # Each gives the same fit as one of goodfit's own, or None. They are tried in turn.
+    rebuilds: Sequence[Callable[["Foreign"], Solution | None]] = ()
+    reason: str = NOT_AN_OPTIMUM  # why there is no likelihood, if no rebuild succeeds
+    params: Mapping[str, float] = field(default_factory=dict)
+    transformed: bool = False  # y is a function of what was measured
+    cov: str = "classical"
+    cluster: Any = None
+    notes: tuple[Finding, ...] = ()
+
+    def observe(self, columns: Mapping[str, Any], required: Columns) -> Observations:
+        """Return the rows, with the predictions carried along beside `columns`."""
+        own = {self.response: self.y, PREDICTED: self.predicted}
+        table = {**own, **columns, _WEIGHTS: self.weights, _CLUSTER: self.cluster}
+        required |= Columns((), () if self.cluster is None else (_CLUSTER,))
+        weights = None if self.weights is None else column_quantity(_WEIGHTS)
+        source = Table({name: column for name, column in table.items() if column is not None})
+        return Observations(source, Request(required, weights, (), Columns((PREDICTED,))))
+
+    def rebuilt(self) -> Solution | None:
+        return next(filter(None, (rebuild(self) for rebuild in self.rebuilds)), None)
+
+    def as_fit(self) -> Fit:
+        if solution := self.rebuilt():
+            cluster = None if self.cluster is None else _CLUSTER
+            solution = robust.with_errors(solution, self.cov, cluster)
+            return AdoptedFit(solution, cluster, self, self.notes)
+        rows = self.observe({}, Columns((self.response, PREDICTED)))
+        given = given_solution(self.name, rows, self.response, PREDICTED, None, self.params)
+        note = kinds.NO_LIKELIHOOD.found(
+            f"{self.name} has no AIC, standard errors or leverage: {self.reason}.",
+            reason=self.reason,
+        )
+        return AdoptedFit(given, None, self, (*self.notes, note))
+
+
+def reproduces(rows: Observations, values: Floats, residuals: Floats, tolerance: float) -> bool:
+    """Return whether `values` are the foreign predictions, to a share of the residuals' size."""
+    assert rows.held is not None
+    theirs = rows.held.values[PREDICTED]
+    roots = 1.0 if rows.held.weights is None else np.sqrt(rows.held.weights)
+    precision = np.finfo(theirs.dtype if theirs.dtype == np.float32 else float).eps
+    gap, size, misfit = (
+        lengths((vector * roots)[None], 1)[0]
+        for vector in (values - as_floats(theirs), values, residuals)
+    )
+    return bool(gap <= tolerance * misfit + _ROUNDING * precision * size)
+
+
+class AdoptedFit(Fit):
+    """A fit that was made elsewhere. New rows go through the library's own preprocessing."""
+
+    _predictor: Callable[[Any], Any] | None
+    _notes: tuple[Finding, ...]
+    _transformed: bool
+
+    def __init__(
+        self,
+        solution: Solution,
+        cluster: str | None,
+        foreign: Foreign,
+        notes: tuple[Finding, ...],
+    ) -> None:
+        super().__init__(solution, cluster)
+        predictor = None if solution.kind == "curve" else foreign.predictor
+        self._set(_predictor=predictor, _notes=notes, _transformed=foreign.transformed)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*super().findings, *self._notes)
+
+    def predict(self, data: Any, *, original_scale: bool = False) -> Floats:
+        undo = original_scale and self._transformed
+        if undo and self._solution.response.expression.bare_column:
+            raise GoodfitError(f"goodfit cannot undo {self.response}. Undo it on the predictions.")
+        if self._predictor is None or undo:
+            return super().predict(data, original_scale=original_scale)
+        return as_floats(as_array(self._predictor(data))).reshape(-1)

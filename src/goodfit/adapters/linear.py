@@ -1,0 +1,39 @@
+"""Another library's least-squares line, solved again from its own design."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from goodfit.adapters.foreign import Foreign, reproduces
+from goodfit.fitting.models import LinearModel
+from goodfit.fitting.solution import Solution
+from goodfit.models.formula import MOST_COLUMNS, Terms
+from goodfit.models.variables import Numeric, Variable, column_variable
+
+# Direct solvers agree far more closely; leaving out one row in a million moves a fit further.
+_TOLERANCE = 1e-7
+
+
+def from_design(
+    foreign: Foreign,
+    design: Mapping[str, Any],
+    intercept: bool,
+    response: Numeric | None = None,
+    measured: Mapping[str, Any] | None = None,
+) -> Solution | None:
+    """`measured` holds the columns of a `response` that is a transform."""
+    if len(design) + intercept > MOST_COLUMNS:
+        return None
+    response, measured = response or column_variable(foreign.response), measured or {}
+    taken = {foreign.response, *measured}
+    columns = {name + "'" * (name in taken): column for name, column in design.items()}
+    terms: Terms[Variable] = Terms([(column_variable(name),) for name in columns], intercept)
+    return if_same(foreign, LinearModel(foreign.name, response, terms), {**measured, **columns})
+
+
+def if_same(foreign: Foreign, model: LinearModel, columns: Mapping[str, Any]) -> Solution | None:
+    """Equal predictions mean that the foreign fit satisfies these rows' normal equations."""
+    rows = foreign.observe(columns, model.columns)
+    solution, chunk = model.solve(rows), rows.held
+    assert chunk is not None
+    same = reproduces(rows, solution.predict(chunk), solution.residuals(chunk), _TOLERANCE)
+    return solution if same else None
