@@ -6,6 +6,7 @@ The verbs are loaded on first use, so that importing goodfit costs nothing.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from goodfit import forks  # noqa: F401  (it must be watching before any fork)
 from goodfit.errors import GoodfitError
 from goodfit.version import __version__
 

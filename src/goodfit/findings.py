@@ -46,8 +46,8 @@ class Kind:
         self,
         message: str,
         *,
-        advice: str | None = None,
-        severity: Severity | None = None,
+        advice: Any = None,
+        severity: Any = None,
         **evidence: Any,
     ) -> Finding:
         return Finding(

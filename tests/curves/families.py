@@ -53,7 +53,10 @@ FAMILIES = [
     ("a*x*z/(b*z + c*x + x*z)", (0.2, 10), dict(a=(1, 5), b=(0.5, 3), c=(0.5, 3))),
 ]  # fmt: skip
 
-_NUMPY = {name: getattr(np, name) for name in "exp expm1 log sqrt sin cos tanh cosh arctan pi".split()}
+_NUMPY = {
+    name: getattr(np, name)
+    for name in ["exp", "expm1", "log", "sqrt", "sin", "cos", "tanh", "cosh", "arctan", "pi"]
+}
 _NUMPY |= {"erf": special.erf, "min": np.minimum, "max": np.maximum}
 
 

@@ -30,7 +30,9 @@ def test_puromycin():
 
 
 @pytest.mark.parametrize("bounds", [None, {"K": (0, None), "Vm": (0, None)}])
-@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-9, 1), (1, 1e-12), (1e200, 1e200), (1e-200, 1e-200)])
+@pytest.mark.parametrize(
+    ("x_unit", "y_unit"), [(1e-9, 1), (1, 1e-12), (1e200, 1), (1e-200, 1), (1, 1e200), (1, 1e-200)]
+)
 def test_units_change_nothing_else(x_unit, y_unit, bounds):
     plain = gf.fit(MM, PUROMYCIN)
     data = {"conc": PUROMYCIN["conc"] * x_unit, "rate": PUROMYCIN["rate"] * y_unit}
@@ -51,7 +53,9 @@ def test_a_hopeless_start_falls_back_on_the_search(start):
 def test_a_product_of_parameters():
     fit = gf.fit("y = a*b*x", D)
     assert fit.rank == 1 and fit.params["a"] * fit.params["b"] == pytest.approx(76 / 55)
-    assert [f.evidence["parameters"] for f in fit.findings if f.code == "not-identifiable"] == [["a", "b"]]
+    assert [f.evidence["parameters"] for f in fit.findings if f.code == "not-identifiable"] == [
+        ["a", "b"]
+    ]
     assert np.isnan(list(fit.std_errors.values())).all()
     assert fit.intervals()["a"] == (-math.inf, math.inf)
     assert fit.aic == pytest.approx(gf.fit("y ~ 0 + x", D).aic)
@@ -84,7 +88,12 @@ def test_a_transform_outside_its_domain_names_the_row():
 
 
 @pytest.mark.parametrize(
-    "model", ["y = b + t*x^h/(k^h + x^h)", "y = b + t/(1 + (k/x)^h)", "y = b + t/(1 + exp(h*(log(k) - log(x))))"]
+    "model",
+    [
+        "y = b + t*x^h/(k^h + x^h)",
+        "y = b + t/(1 + (k/x)^h)",
+        "y = b + t/(1 + exp(h*(log(k) - log(x))))",
+    ],
 )
 @pytest.mark.parametrize("hill", [0.6, 2.0])
 def test_exact_data_with_a_zero_dose(model, hill):
@@ -96,7 +105,9 @@ def test_exact_data_with_a_zero_dose(model, hill):
 
 def test_fixed_and_bounded_parameters_agree_with_scipy():
     x, y = PUROMYCIN["conc"], PUROMYCIN["rate"]
-    (K,), ((variance,),) = curve_fit(lambda x, K: saturation(x, 200, K), x, y, [0.1], xtol=1e-14, ftol=1e-14)
+    (K,), ((variance,),) = curve_fit(
+        lambda x, K: saturation(x, 200, K), x, y, [0.1], xtol=1e-14, ftol=1e-14
+    )
     fixed = gf.fit(MM, PUROMYCIN, fixed={"Vm": 200})
     assert (fixed.params["K"], fixed.std_errors["K"]) == pytest.approx((K, variance**0.5), rel=1e-6)
     assert (fixed.rank, fixed.fixed) == (1, ("Vm",)) and "at-bound" not in codes(fixed)
@@ -128,16 +139,22 @@ def test_a_function_of_two_predictors():
 
 def test_bands_and_inverse_by_the_delta_method():
     fit, x = gf.fit(MM, PUROMYCIN), np.array([0.05, 0.5])
-    (Vm, K), covariance = curve_fit(saturation, *PUROMYCIN.values(), [200, 0.1], xtol=1e-14, ftol=1e-14)
+    (Vm, K), covariance = curve_fit(
+        saturation, *PUROMYCIN.values(), [200, 0.1], xtol=1e-14, ftol=1e-14
+    )
     slopes = np.array([x / (K + x), -Vm * x / (K + x) ** 2])
     error = np.sqrt(np.einsum("in,ij,jn->n", slopes, covariance, slopes))
     bands = fit.bands(x)
     half = stats.t.ppf(0.975, 10) * np.hypot(error, fit.sigma)
     assert bands["std_error"].to_numpy() == pytest.approx(error, rel=1e-5)
-    assert bands["prediction_high"].to_numpy() == pytest.approx(saturation(x, Vm, K) + half, rel=1e-6)
+    assert bands["prediction_high"].to_numpy() == pytest.approx(
+        saturation(x, Vm, K) + half, rel=1e-6
+    )
     assert fit.correlation[0, 1] == pytest.approx(0.7651, abs=1e-4)
     inverse = fit.invert([100, 200])
-    assert inverse["x"].to_numpy() == pytest.approx([K * y / (Vm - y) for y in (100, 200)], rel=1e-6)
+    assert inverse["x"].to_numpy() == pytest.approx(
+        [K * y / (Vm - y) for y in (100, 200)], rel=1e-6
+    )
     assert fit.bands([inverse["low"][0]])["prediction_high"][0] == pytest.approx(100)
     assert inverse["high"][1] == math.inf
     assert fit.invert([250])["status"][0] == "not reached"
@@ -145,7 +162,11 @@ def test_bands_and_inverse_by_the_delta_method():
 
 def wells(signal, count, seed):
     noise = np.random.default_rng(seed).normal(0, 5, count * len(DOSES))
-    return {"x": np.tile(DOSES, count), "well": np.repeat(np.arange(count), 24), "y": np.tile(signal, count) + noise}
+    return {
+        "x": np.tile(DOSES, count),
+        "well": np.repeat(np.arange(count), 24),
+        "y": np.tile(signal, count) + noise,
+    }
 
 
 def test_noise_has_no_effect_and_no_ec50():

@@ -9,9 +9,35 @@ from oracles import codes, digits
 
 import goodfit as gf
 
-PROBLEMS = """Bennett5 BoxBOD Chwirut1 Chwirut2 DanWood ENSO Eckerle4 Gauss1 Gauss2 Gauss3 Hahn1 Kirby2
-Lanczos1 Lanczos2 Lanczos3 MGH09 MGH10 MGH17 Misra1a Misra1b Misra1c Misra1d Nelson Rat42 Rat43
-Roszman1 Thurber""".split()
+PROBLEMS = [
+    "Bennett5",
+    "BoxBOD",
+    "Chwirut1",
+    "Chwirut2",
+    "DanWood",
+    "ENSO",
+    "Eckerle4",
+    "Gauss1",
+    "Gauss2",
+    "Gauss3",
+    "Hahn1",
+    "Kirby2",
+    "Lanczos1",
+    "Lanczos2",
+    "Lanczos3",
+    "MGH09",
+    "MGH10",
+    "MGH17",
+    "Misra1a",
+    "Misra1b",
+    "Misra1c",
+    "Misra1d",
+    "Nelson",
+    "Rat42",
+    "Rat43",
+    "Roszman1",
+    "Thurber",
+]
 
 
 def fit_nist(reference, name, start):
@@ -50,7 +76,19 @@ def test_curve_cases_from_r_without_their_starts(reference):
     for case in curves:
         model, expected = case["formula"].replace("~", "="), case["expected"]
         fit = gf.fit(model, reference / "r" / case["data"], weights=case["weights"])
-        for name in "n df_resid rss sigma loglik aic bic tss ess params std_errors".split():
+        for name in [
+            "n",
+            "df_resid",
+            "rss",
+            "sigma",
+            "loglik",
+            "aic",
+            "bic",
+            "tss",
+            "ess",
+            "params",
+            "std_errors",
+        ]:
             assert getattr(fit, name) == pytest.approx(expected[name], rel=1e-8), case["name"]
         assert fit.cross_term == pytest.approx(expected["cross_term"], abs=1e-9 * fit.tss)
         for name, limits in fit.intervals().items():

@@ -53,7 +53,9 @@ def test_entry_reaches_scipys_minimum_without_a_start(name, unit):
     assert all(found.low < found.estimate < found.high for found in fit.derived().values())
 
 
-@pytest.mark.parametrize(("name", "ends"), [("logistic5", ("bottom", "top")), ("weibull", ("initial", "final"))])
+@pytest.mark.parametrize(
+    ("name", "ends"), [("logistic5", ("bottom", "top")), ("weibull", ("initial", "final"))]
+)
 def test_ec50_is_the_dose_at_half_response(name, ends):
     x, function, truth = CURVES[name]
     fit = gf.fit(f"y = {name}(x)", {"x": x, "y": noisy(function(x, *truth))})
@@ -68,13 +70,17 @@ def test_a_half_life_inherits_the_rates_interval():
     assert fit.derived()["half_life"][2:] == pytest.approx((log(2) / high, log(2) / low))
 
 
-@pytest.mark.parametrize("start", [None, {"center_1": 7, "center_2": 3, "width_1": -1, "width_2": 1}])
+@pytest.mark.parametrize(
+    "start", [None, {"center_1": 7, "center_2": 3, "width_1": -1, "width_2": 1}]
+)
 def test_peaks_add_up_in_one_order(start):
     peak = CURVES["gaussian"][1]
     y = noisy(peak(TIMES, 2, 3, 0.5) + peak(TIMES, 6, 6.5, 0.8) + 1)
     fit = gf.fit("y = gaussian(x) + gaussian(x) + c", {"x": TIMES, "y": y}, start=start)
     assert list(fit.params.values()) == pytest.approx([2, 3, 0.5, 6, 6.5, 0.8, 1], rel=0.04)
-    assert fit.derived()["fwhm_2"].estimate == pytest.approx(2.3548 * fit.params["width_2"], rel=1e-4)
+    assert fit.derived()["fwhm_2"].estimate == pytest.approx(
+        2.3548 * fit.params["width_2"], rel=1e-4
+    )
 
 
 def test_a_midpoint_beyond_the_doses():

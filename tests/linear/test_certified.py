@@ -32,7 +32,21 @@ def test_linear_cases_from_r(reference):
         expected, path = case["expected"], reference / "r" / case["data"]
         fit = gf.fit(case["formula"], path, weights=case["weights"])
         robust = gf.fit(case["r_formula"], path, weights=case["weights"], cov="HC3")
-        found = {name: getattr(fit, name) for name in "n rank df_resid rss sigma loglik aic bic press r2_uncentered".split()}
+        found = {
+            name: getattr(fit, name)
+            for name in [
+                "n",
+                "rank",
+                "df_resid",
+                "rss",
+                "sigma",
+                "loglik",
+                "aic",
+                "bic",
+                "press",
+                "r2_uncentered",
+            ]
+        }
         found |= {"r2_centered": fit.r2, "params": list(fit.params.values())}
         found |= {"std_errors": list(fit.std_errors.values())}
         found |= {"hc3_std_errors": list(robust.std_errors.values())}
@@ -53,7 +67,9 @@ def test_large_fits_choose_enough_digits(closeness):
     y = X[:, 1:].sum(axis=1) + rng.normal(size=400)
     # Repeating the rows leaves the solution as it is, and takes the fit past the small-data path.
     fit = gf.ols(np.tile(X, (200, 1)), np.tile(y, 200))
-    assert digits(list(fit.params.values()), exact_least_squares([np.ones(400), *X.T], y)) > 13.5
+    # Rounding the data once more would move the solution by about epsilon over the closeness.
+    exact = exact_least_squares([np.ones(400), *X.T], y)
+    assert digits(list(fit.params.values()), exact) > 14.5 + np.log10(closeness)
 
 
 def test_the_five_point_line():

@@ -25,13 +25,25 @@ def data():
 
 def close(found, expected):
     found = list(found.values()) if isinstance(found, dict) else found
-    np.testing.assert_allclose(np.asarray(found, float), np.asarray(expected, float), rtol=1e-9, atol=1e-12)
+    np.testing.assert_allclose(
+        np.asarray(found, float), np.asarray(expected, float), rtol=1e-9, atol=1e-12
+    )
 
 
 @pytest.mark.parametrize(
     "terms",
     [
-        *("x*g", "g*h", "0 + g + x", "x - 1", "g/x", "x:g", "(x + z + g)^2", "x*z - x:z", "g + g:h"),
+        *(
+            "x*g",
+            "g*h",
+            "0 + g + x",
+            "x - 1",
+            "g/x",
+            "x:g",
+            "(x + z + g)^2",
+            "x*z - x:z",
+            "g + g:h",
+        ),
         *("C(site)", "log(x) + I(x**2)", "poly(x, 3)", "bs(x, df=5)", "scale(x) + center(z)"),
         *("C(g, contr.sum)", "C(g, contr.treatment('b'))"),
     ],
@@ -120,7 +132,7 @@ def test_a_row_of_leverage_one():
     assert "influential-point" in codes(fit)
 
 
-@pytest.mark.parametrize("terms", ["g + x + z + g:x", "0 + x + z"])
+@pytest.mark.parametrize("terms", ["g + h + x + g:x", "0 + x + z"])
 def test_analysis_of_variance_agrees_with_statsmodels(data, terms):
     table, peer = gf.fit(f"y ~ {terms}", data).table("anova"), smf.ols(f"y ~ {terms}", data).fit()
     for prefix, kind in (("", 1), ("drop_", 2)):

@@ -14,7 +14,14 @@ from goodfit.models.compiler import evaluator
 from goodfit.models.expression import UNARY, of_columns
 from goodfit.models.syntax import parse_expression
 
-DATA = {"conc": A["x"], "rate": A["y"], "Time": A["f"], "x": A["x"], "y": A["y"], "g": list("aabbb")}
+DATA = {
+    "conc": A["x"],
+    "rate": A["y"],
+    "Time": A["f"],
+    "x": A["x"],
+    "y": A["y"],
+    "g": list("aabbb"),
+}
 
 
 def evaluate(text, x, slope=False):
@@ -32,9 +39,30 @@ def test_functions_and_their_derivatives(name):
 
 
 def test_exp_and_log_over_the_whole_range():
-    edges = [0, -0.0, np.inf, -np.inf, np.nan, -1, 5e-324, 1e-310, 1.7e308, 709.7, 709.9, -745, -746]
+    edges = [
+        0,
+        -0.0,
+        np.inf,
+        -np.inf,
+        np.nan,
+        -1,
+        5e-324,
+        1e-310,
+        1.7e308,
+        709.7,
+        709.9,
+        -745,
+        -746,
+    ]
     rng = np.random.default_rng(0)
-    x = np.concatenate([edges, rng.uniform(-700, 700, 9999), 10 ** rng.uniform(-300, 300, 9999), 1 + rng.normal(0, 1e-3, 999)])
+    x = np.concatenate(
+        [
+            edges,
+            rng.uniform(-700, 700, 9999),
+            10 ** rng.uniform(-300, 300, 9999),
+            1 + rng.normal(0, 1e-3, 999),
+        ]
+    )
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(evaluate("exp(x)", x), np.exp(x), rtol=3e-16, atol=5e-324)
         np.testing.assert_allclose(evaluate("log(x)", x), np.log(x), rtol=3e-16)
@@ -42,7 +70,19 @@ def test_exp_and_log_over_the_whole_range():
 
 @pytest.mark.parametrize(
     "text",
-    ["-x**2", "2**-x", "2**x**2", "x**-2/3*x", "1-x-x", "(-x)**3", "(-2)**(3+0*x)", "x**1.5", "x**0", "1/-x", "x**2**-1"],
+    [
+        "-x**2",
+        "2**-x",
+        "2**x**2",
+        "x**-2/3*x",
+        "1-x-x",
+        "(-x)**3",
+        "(-2)**(3+0*x)",
+        "x**1.5",
+        "x**0",
+        "1/-x",
+        "x**2**-1",
+    ],
 )
 def test_precedence_is_pythons(text):
     x = np.array([0.5, 2, 3])
@@ -98,11 +138,15 @@ def test_mistakes_get_the_mend(model, message):
 
 
 def test_a_long_sum_is_not_deep():
-    assert gf.fit("y = b + a*(x" + " + x" * 1999 + ")", DATA).params["a"] == pytest.approx(1.2 / 2000)
+    assert gf.fit("y = b + a*(x" + " + x" * 1999 + ")", DATA).params["a"] == pytest.approx(
+        1.2 / 2000
+    )
 
 
 @pytest.mark.parametrize("sign", "~=")
-@pytest.mark.parametrize("code", ["open('{}', 'w')", "I(__import__('os').mkdir('{}'))", "{{open('{}', 'w')}}"])
+@pytest.mark.parametrize(
+    "code", ["open('{}', 'w')", "I(__import__('os').mkdir('{}'))", "{{open('{}', 'w')}}"]
+)
 def test_a_model_cannot_run_python(tmp_path, sign, code):
     code = code.format(tmp_path / "made")
     for model, weights in ((f"y {sign} x + {code}", None), ("y ~ x", code)):
@@ -117,18 +161,27 @@ def test_a_model_cannot_see_the_callers_variables():
         gf.fit("y ~ secret", {"y": secret})
 
 
-LEAVES = st.sampled_from([*"xygab.012", "pi", "conc", "`x`", "'a'", "1e308", "0.5", "df=4", "raw=T", "c(1)"])
-CALLS = st.sampled_from([*"IC", "log", "exp", "min", "poly", "bs", "ns", "scale", "hill", "gaussian", "-", ""])
+LEAVES = st.sampled_from(
+    [*"xygab.012", "pi", "conc", "`x`", "'a'", "1e308", "0.5", "df=4", "raw=T", "c(1)"]
+)
+CALLS = st.sampled_from(
+    [*"IC", "log", "exp", "min", "poly", "bs", "ns", "scale", "hill", "gaussian", "-", ""]
+)
 SIGNS = st.sampled_from([*"+-*/^:,<", "%in%"])
 TREES = st.recursive(
     LEAVES,
-    lambda inner: st.builds("{}{}{}".format, inner, SIGNS, inner) | st.builds("{}({})".format, CALLS, inner),
+    lambda inner: (
+        st.builds("{}{}{}".format, inner, SIGNS, inner) | st.builds("{}({})".format, CALLS, inner)
+    ),
     max_leaves=6,
 )
 
 
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
-@given(st.builds("{}{}{}".format, st.just("y") | TREES, st.sampled_from("~="), TREES) | st.text(max_size=20))
+@given(
+    st.builds("{}{}{}".format, st.just("y") | TREES, st.sampled_from("~="), TREES)
+    | st.text(max_size=20)
+)
 def test_any_string_gives_a_result_or_a_goodfit_error(model):
     with contextlib.suppress(gf.GoodfitError):
         assert gf.fit(model, DATA).to_dict()["n"] == 5

@@ -44,7 +44,9 @@ def test_any_key_type(keys, frame, n):
 
 def test_many_keys_in_two_columns_agree_with_polars():
     rng, n = np.random.default_rng(1), 700_000
-    data = pl.DataFrame({"a": rng.integers(0, 4000, n) * 10**9, "b": rng.integers(0, 5, n).astype(str)})
+    data = pl.DataFrame(
+        {"a": rng.integers(0, 4000, n) * 10**9, "b": rng.integers(0, 5, n).astype(str)}
+    )
     data = data.with_columns(y=rng.normal(size=n), f=rng.normal(size=n))
     r2 = 1 - (pl.col("y") - pl.col("f")).pow(2).mean() / pl.col("y").var(ddof=0)
     expected = data.group_by("a", "b").agg(r2=r2).sort("a", "b")
@@ -65,7 +67,11 @@ def test_a_pooled_score_can_hide_a_model_of_the_means():
 @pytest.mark.parametrize("model", ["y ~ x", "y = a*exp(-k*x) + c", "y = exponential_decay(x) + c"])
 def test_one_bad_group_never_stops_the_rest(model):
     _, data = rows(["good"], 30)
-    bad = {"key": ["lone", "empty", *["flat"] * 6], "x": [1, 1, *range(6)], "y": [1, None, *[2] * 6]}
+    bad = {
+        "key": ["lone", "empty", *["flat"] * 6],
+        "x": [1, 1, *range(6)],
+        "y": [1, None, *[2] * 6],
+    }
     fits = gf.fit(model, {name: [*data[name], *bad[name]] for name in bad}, by="key")
     assert fits["good"].params == pytest.approx(gf.fit(model, data).params, rel=1e-9)
     status = dict(fits.table()["key", "findings"].rows())
@@ -80,7 +86,10 @@ def test_one_bad_group_never_stops_the_rest(model):
 def test_the_winner_of_each_group():
     x = np.tile(np.linspace(0, 4, 20), 2)
     y = np.append(x[:20], np.exp(-x[20:])) + np.random.default_rng(2).normal(0, 0.01, 40)
-    data, models = {"x": x, "y": y, "g": np.repeat(["line", "decay"], 20)}, ["y ~ x", "y = a*exp(k*x)"]
+    data, models = (
+        {"x": x, "y": y, "g": np.repeat(["line", "decay"], 20)},
+        ["y ~ x", "y = a*exp(k*x)"],
+    )
     result = gf.compare(models, data, by="g")
     assert result.best == {"line": models[0], "decay": models[1]}
     alone = gf.compare(models, {"x": x[:20], "y": y[:20]})

@@ -1,5 +1,6 @@
 """However the rows arrive, the answer is the same."""
 
+import itertools
 import multiprocessing
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -27,9 +28,13 @@ def table():
     x, level = rng.uniform(0, 5, N), rng.choice(["a", "b"], N)
     level[-10:] = "c"
     y = 1e9 + x + 2 * (level == "b") + rng.normal(size=N)
-    frame = pd.DataFrame({"x": x + 1e9, "y": y, "f": y + rng.normal(size=N), "level": level, "one": 1})
+    frame = pd.DataFrame(
+        {"x": x + 1e9, "y": y, "f": y + rng.normal(size=N), "level": level, "one": 1}
+    )
     frame = frame.assign(z=rng.normal(size=N), t=rng.normal(size=N), w=rng.uniform(1, 2, N))
-    frame = frame.assign(signal=4 * np.exp(-x) + 1 + rng.normal(0, 0.1, N), key=rng.choice(["p", "q", None], N))
+    frame = frame.assign(
+        signal=4 * np.exp(-x) + 1 + rng.normal(0, 0.1, N), key=rng.choice(["p", "q", None], N)
+    )
     frame.loc[[5, 800], "z"] = np.nan
     return frame
 
@@ -42,7 +47,7 @@ def client():
 
 
 def parts(table):
-    return [table[a:b] for a, b in zip(CUTS, CUTS[1:], strict=False)]
+    return [table[a:b] for a, b in itertools.pairwise(CUTS)]
 
 
 @pytest.fixture(params=["polars", "chunks", "lazy", "csv", "parquet", "dask"])
@@ -58,7 +63,9 @@ def routed(request, table, tmp_path, monkeypatch):
             part.to_parquet(tmp_path / f"{place}.parquet")
         return str(tmp_path / "*.parquet")
     if request.param in ("csv", "parquet"):
-        getattr(table, f"to_{request.param}")(path := tmp_path / f"all.{request.param}", index=False)
+        getattr(table, f"to_{request.param}")(
+            path := tmp_path / f"all.{request.param}", index=False
+        )
         return path
     return pl.from_pandas(table).lazy() if request.param == "lazy" else pl.from_pandas(table)
 
@@ -68,7 +75,9 @@ def answers(data):
     for by in (None, "key", "one"):
         results = {
             "score": gf.score("y", "f", data, weights="w", by=by),
-            "line": gf.fit(LINEAR if by != "key" else "y ~ x", data, weights="1/w", by=by, cov="HC1"),
+            "line": gf.fit(
+                LINEAR if by != "key" else "y ~ x", data, weights="1/w", by=by, cov="HC1"
+            ),
             "curve": gf.fit(CURVE, data, weights="w", by=by),
         }
         for name, result in results.items():
@@ -96,11 +105,20 @@ def test_the_route_does_not_change_the_answer(table, routed):
 def test_batches_and_dask_arrays(table, client):
     expected = gf.score("y", "f", table, weights="w").r2
     tuples = ((part.y, part.f, part.w) for part in parts(table))
-    y, f, w = (da.from_array(table[c].to_numpy(), size) for c, size in zip("yfw", (500, 700, 900), strict=True))
-    scores = gf.score("y", "f", iter(parts(table)), weights="w"), gf.score(tuples), gf.score(y, f, weights=w)
+    y, f, w = (
+        da.from_array(table[c].to_numpy(), size)
+        for c, size in zip("yfw", (500, 700, 900), strict=True)
+    )
+    scores = (
+        gf.score("y", "f", iter(parts(table)), weights="w"),
+        gf.score(tuples),
+        gf.score(y, f, weights=w),
+    )
     assert [score.r2 for score in scores] == pytest.approx([expected] * 3, rel=1e-12)
     X = table[["x", "t"]].to_numpy()
-    assert gf.ols(da.from_array(X, (400, 1)), y).params == pytest.approx(gf.ols(X, table.y).params, rel=1e-12)
+    assert gf.ols(da.from_array(X, (400, 1)), y).params == pytest.approx(
+        gf.ols(X, table.y).params, rel=1e-12
+    )
 
 
 def test_a_worker_killed_mid_run_changes_nothing(table, client, tmp_path):
@@ -110,7 +128,9 @@ def test_a_worker_killed_mid_run_changes_nothing(table, client, tmp_path):
             os._exit(1)
         return part
 
-    calm, shaken = (dd.from_map(f, parts(table), meta=table[:0]) for f in (pd.DataFrame.copy, die_once))
+    calm, shaken = (
+        dd.from_map(f, parts(table), meta=table[:0]) for f in (pd.DataFrame.copy, die_once)
+    )
     assert gf.fit("y ~ x + level", shaken).to_dict() == gf.fit("y ~ x + level", calm).to_dict()
     assert (tmp_path / "died").exists()
 
@@ -118,7 +138,12 @@ def test_a_worker_killed_mid_run_changes_nothing(table, client, tmp_path):
 def big_job(threads=None):
     rng = np.random.default_rng(8)
     x, noise = rng.uniform(0, 5, (2, 1_200_000))
-    data = {"x": x, "y": np.exp(-x) + noise, "few": rng.integers(0, 9, len(x)), "many": rng.integers(0, 50_000, len(x))}
+    data = {
+        "x": x,
+        "y": np.exp(-x) + noise,
+        "few": rng.integers(0, 9, len(x)),
+        "many": rng.integers(0, 50_000, len(x)),
+    }
     return [
         gf.score("y", "x", data, threads=threads).r2,
         *(gf.score("y", "x", data, by=by, threads=threads).r2.tolist() for by in ("few", "many")),

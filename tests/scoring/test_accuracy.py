@@ -14,7 +14,9 @@ CHANGES = {
     "times 1e-200": lambda v: v * 1e-200,
     "int64 plus 2^53": lambda v: v + 2**53,
     "uint64 near its top": lambda v: v.astype(np.uint64) + np.uint64(2**64 - 9),
-    "longdouble plus 2^60": lambda v: v.astype(np.longdouble) + 2 ** np.finfo(np.longdouble).nmant // 8,
+    "longdouble plus 2^60": lambda v: (
+        v.astype(np.longdouble) + 2 ** np.finfo(np.longdouble).nmant // 8
+    ),
     "float16 times 100": lambda v: (v * 100).astype(np.float16),
     "uint8 times 40": lambda v: (v * 40).astype(np.uint8),
     "big-endian": lambda v: v.astype(">f8"),
@@ -31,7 +33,9 @@ def test_awkward_numbers_keep_their_score_and_their_fit(change):
     assert gf.fit("y ~ x", {"x": change(X), "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14)
 
 
-@pytest.mark.parametrize("x", [X + 1.7e9, X * 1e-20, X.astype("datetime64[ns]") + np.timedelta64(20000, "D")])
+@pytest.mark.parametrize(
+    "x", [X + 1.7e9, X * 1e-20, X.astype("datetime64[ns]") + np.timedelta64(20000, "D")]
+)
 def test_awkward_predictors(x):
     assert gf.fit("y ~ x", {"x": x, "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14)
 
@@ -51,7 +55,9 @@ def test_every_real_dtype(dtype):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("offset", "scale"), [(0, 1), (1e9, 1), (1e15, 1), (0, 1e200), (0, 1e-200)])
+@pytest.mark.parametrize(
+    ("offset", "scale"), [(0, 1), (1e9, 1), (1e15, 1), (0, 1e200), (0, 1e-200)]
+)
 @pytest.mark.parametrize("n", [7, 2500])
 def test_every_metric(n, offset, scale, weighted):
     rng = np.random.default_rng(n)
@@ -111,7 +117,9 @@ def test_series_in_another_order_are_refused():
 def test_baselines():
     score = gf.score([10, 11, 12], [9, 10, 10], baseline=5)
     assert (score.r2, score.r2_baseline) == pytest.approx((-2, 52 / 55))
-    assert gf.score([10, 11, 12], [9, 10, 10], baseline=[5, 5, 5]).r2_baseline == pytest.approx(52 / 55)
+    assert gf.score([10, 11, 12], [9, 10, 10], baseline=[5, 5, 5]).r2_baseline == pytest.approx(
+        52 / 55
+    )
 
 
 def test_a_gap_in_the_baseline_drops_the_row_from_both():

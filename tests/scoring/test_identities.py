@@ -86,8 +86,12 @@ def test_merged_equals_sequential(seed):
     offset, scale = rng.choice([0, 1e12]), rng.choice([1, 1e-150, 1e150])
     y, f, w = (d["y"] + offset) * scale, (d["x"] + offset) * scale, d["w"]
     cuts = np.sort(rng.integers(0, len(y), 5))
-    parts = [gf.Sums.of(*part) for part in zip(*(np.split(v, cuts) for v in (y, f, w)), strict=True)]
-    stored = [gf.Sums.from_dict(json.loads(json.dumps(p.to_dict(), allow_nan=False))) for p in parts]
+    parts = [
+        gf.Sums.of(*part) for part in zip(*(np.split(v, cuts) for v in (y, f, w)), strict=True)
+    ]
+    stored = [
+        gf.Sums.from_dict(json.loads(json.dumps(p.to_dict(), allow_nan=False))) for p in parts
+    ]
     assert stored == parts == pickle.loads(pickle.dumps(parts))
     merged = sum(stored[i] for i in rng.permutation(len(parts))).score()
     for name, exact in exact_score(y, f, w).items():
@@ -97,10 +101,67 @@ def test_merged_equals_sequential(seed):
 
 
 def test_version_1_of_stored_sums_opens():
-    names = """n missing invalid exponent weight_exponent mean_y mean_y_low mean_f mean_f_low mean_e
-        mean_e_low weight yy ff ee yf ef abs_e max_e w2 d1 d2 d3 d4 e2 e2d1 e2d2 e4""".split()
+    names = [
+        "n",
+        "missing",
+        "invalid",
+        "exponent",
+        "weight_exponent",
+        "mean_y",
+        "mean_y_low",
+        "mean_f",
+        "mean_f_low",
+        "mean_e",
+        "mean_e_low",
+        "weight",
+        "yy",
+        "ff",
+        "ee",
+        "yf",
+        "ef",
+        "abs_e",
+        "max_e",
+        "w2",
+        "d1",
+        "d2",
+        "d3",
+        "d4",
+        "e2",
+        "e2d1",
+        "e2d2",
+        "e4",
+    ]
     # y = 1, 3 and f = 2, 3, worked out by hand.
-    values = [2, 0, 0, 0, 0, 2, 0, 2.5, 0, -0.5, 0, 2, 2, 0.5, 0.5, 1, 0.5, 1, 1, 2, 0, 2, 0, 2, 1, -1, 1, 1]
+    values = [
+        2,
+        0,
+        0,
+        0,
+        0,
+        2,
+        0,
+        2.5,
+        0,
+        -0.5,
+        0,
+        2,
+        2,
+        0.5,
+        0.5,
+        1,
+        0.5,
+        1,
+        1,
+        2,
+        0,
+        2,
+        0,
+        2,
+        1,
+        -1,
+        1,
+        1,
+    ]
     moments = {name: [value] for name, value in zip(names, values, strict=True)}
     stored = {"format": "goodfit.Sums", "version": 1, "moments": moments}
     assert gf.Sums.from_dict(stored) == gf.Sums.of([1, 3], [2, 3])

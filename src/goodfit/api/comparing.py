@@ -1,7 +1,6 @@
 """`compare`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -122,12 +121,8 @@ def _fit_all(
     chosen, unused = {}, set(options.names)
     for name, text in texts.items():
         known = model_reader.parameters_in(text)
-        own = {
-            o: {k: v for k, v in getattr(options, o).items() if k in known}
-            for o in ("start", "bounds", "fixed")
-        }
         chosen[name] = model_reader.read_model(
-            text, inputs.source, replace(options, **own), inputs.reserved
+            text, inputs.source, options.only(known), inputs.reserved
         )
         unused -= known
     if unused:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Inputs, as_names, open_inputs
 from goodfit.data.chunk import Columns
@@ -138,7 +140,6 @@ def as_result(
 
 def _function_data(x: Any, y: Any) -> tuple[dict[str, Any], tuple[str, ...]]:
     """As in curve_fit, several predictors come as the rows of x."""
-    several = len(x) != len(y) or getattr(x[0] if isinstance(x, list | tuple) else None, "ndim", 0)
-    several = several and hasattr(next(iter(x), None), "__len__")
+    several = np.ndim(x) == 2 and np.shape(x)[1] == len(y)
     columns = {f"x{place + 1}": column for place, column in enumerate(x)} if several else {"x": x}
     return {**columns, "y": y}, tuple(columns)

@@ -76,7 +76,7 @@ class Sums:
         return Score(totals) if count == 1 else ColumnScores(totals, None, None)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain JSON types, which `from_dict` restores exactly, in this and later releases."""
+        """Return plain JSON types, which `from_dict` of this or a later release restores."""
         fields = {name: self._moments[name].tolist() for name in MOMENTS.names or ()}
         finite = {
             name: [v if math.isfinite(v) else repr(v) for v in values]

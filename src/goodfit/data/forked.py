@@ -15,21 +15,7 @@ from typing import IO, Any
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.columns import ColumnKind
 from goodfit.data.source import Source
-
-_polars_inherited = False
-
-
-def polars_is_unsafe() -> bool:
-    return _polars_inherited
-
-
-def _note_fork() -> None:
-    global _polars_inherited
-    _polars_inherited = "polars" in sys.modules
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_note_fork)
+from goodfit.forks import polars_is_unsafe
 
 
 class _Reader:
@@ -65,8 +51,11 @@ def serve() -> None:
         "begin": lambda columns: held.update(chunks=held["source"].chunks(columns)),
         "next": lambda: next(held["chunks"], None),
     }
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        action, *arguments = pickle.load(sys.stdin.buffer)
+    while True:
+        try:
+            action, *arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         try:
             answer = actions[action](*arguments)
         except Exception as error:

@@ -127,7 +127,7 @@ class Lazy(Source):
             yield from _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
         except PolarsError as error:
             raise GoodfitError(
-                f"The LazyFrame failed: {error}\nCheck its query, and whether its files have changed."
+                f"The LazyFrame failed: {error}\nCheck its query, and whether its files changed."
             ) from error
 
 

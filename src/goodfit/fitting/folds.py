@@ -11,8 +11,8 @@ import numpy as np
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.keys import Keys, find_groups
 from goodfit.errors import GoodfitError, counted
+from goodfit.fitting.clusters import label_keys
 from goodfit.fitting.observations import Observations
-from goodfit.fitting.shares import label_keys
 from goodfit.fitting.values import as_floats, origin_of
 from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.segments import group_of_rows

@@ -1,6 +1,6 @@
 """The error of each row under the fit that did not see its fold. NaN where there is none."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from operator import add
 
@@ -33,15 +33,9 @@ def held_out_errors(
     return partial(_linear_errors, solution, folds, _linear_steps(solution, rows, folds))
 
 
-def _parts(solution: Solution, chunk: Chunk) -> Iterator[tuple[int, slice]]:
-    for piece in solution.pieces(chunk):
-        edges = (piece.starts + piece.rows.start).tolist()
-        yield from enumerate(map(slice, edges, edges[1:]), piece.groups.start)
-
-
 def _left_out_errors(solution: Solution, chunk: Chunk) -> Floats:
     errors = solution.residuals(chunk)
-    for group, rows in _parts(solution, chunk):
+    for group, rows in solution.parts(chunk):
         leverage = solution.leverage(chunk.take(rows), group)
         errors[rows] /= np.where(leverage < 1, 1 - leverage, np.nan)
     return errors
@@ -54,7 +48,7 @@ def _fold_products(solution: Solution, folds: Folds, chunk: Chunk) -> Floats:
     errors, codes = solution.residuals(chunk), folds.of(chunk)
     if chunk.weights is not None:
         errors *= np.sqrt(chunk.weights)
-    for group, rows in _parts(solution, chunk):
+    for group, rows in solution.parts(chunk):
         both = np.column_stack(
             [solution.weighted_directions(chunk.take(rows), group), errors[rows]]
         )
@@ -84,7 +78,7 @@ def _linear_steps(solution: Solution, rows: Observations, folds: Folds) -> Float
 
 def _linear_errors(solution: Solution, folds: Folds, steps: Floats, chunk: Chunk) -> Floats:
     errors, codes = solution.residuals(chunk), folds.of(chunk)
-    for group, rows in _parts(solution, chunk):
+    for group, rows in solution.parts(chunk):
         directions = solution.directions(chunk.take(rows), group)
         errors[rows] -= np.einsum("ij,ij->i", directions, steps[group, codes[rows]])
     return errors

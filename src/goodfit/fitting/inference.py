@@ -124,7 +124,7 @@ def overall_f(solution: Solution) -> FTest:
 
 
 def _wald_f(solution: LinearSolution, first: int) -> float:
-    """With robust errors: the fit along each direction but the constant, against their covariance."""
+    """Test the fit along each direction but the constant, against their robust covariance."""
     assert solution.errors is not None
     used = np.flatnonzero(solution.spread[0].any(axis=1))
     kept = solution.kept[0]

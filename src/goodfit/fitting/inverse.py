@@ -137,6 +137,11 @@ def standards(solution: Solution) -> dict[str, Any]:
         error = np.where(nominal != 0, 100 * (found["x"] - nominal) / np.abs(nominal), np.nan)
     return {
         "line" if rows.rows.numbering == "line" else "row": rows.rows.to_array(),
-        "x": nominal, "y": found["y"], "back_calculated": found["x"], "error_percent": error,
-        "low": found["low"], "high": found["high"], "status": found["status"],
+        "x": nominal,
+        "y": found["y"],
+        "back_calculated": found["x"],
+        "error_percent": error,
+        "low": found["low"],
+        "high": found["high"],
+        "status": found["status"],
     }

@@ -39,6 +39,12 @@ class CurveOptions:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.start, *self.bounds, *self.fixed, *self.shared]))
 
+    def only(self, names: Collection[str]) -> "CurveOptions":
+        """Return the options for these parameters alone."""
+        parts = self.start, self.bounds, self.fixed
+        start, bounds, fixed = ({k: v for k, v in part.items() if k in names} for part in parts)
+        return CurveOptions(start, bounds, fixed)
+
     def curve(self, form: Form) -> Curve:
         return Curve.of(form, self.start, self.bounds, self.fixed, self.shared)
 

@@ -44,7 +44,7 @@ def _shares_more(small: Solution, large: Solution) -> bool:
         return False
     a, b = small.curve, large.curve
     limits = [np.stack([c.lower[c.places], c.upper[c.places]]) for c in (a, b)]
-    same = a.form == b.form and np.array_equal(*limits)
+    same = a.form == b.form and np.array_equal(limits[0], limits[1])
     same = same and small.observations.request.by == large.observations.request.by
     return same and set(b.names[len(b.names) - b.shared :]) < set(
         a.names[len(a.names) - a.shared :]

@@ -175,7 +175,7 @@ class Observations:
         return parts[0] if len(parts) == 1 else _joined(parts, len(self.n))
 
     def whole_groups(self, function: Callable[[Chunk], State]) -> Iterator[State | int]:
-        """Apply a function to chunks that each hold whole groups; yield oversized groups' numbers."""
+        """Apply a function to chunks of whole groups; yield the numbers of oversized groups."""
         if self._held is not None:
             yield function(self._held)
         elif self.source and self.source.distributed and len(self.n) > 1:
@@ -197,7 +197,7 @@ class Observations:
             return self
         if self.source is None:
             raise GoodfitError(
-                f"A result that was stored keeps only its own columns, not {quoted(columns.names)}. "
+                f"A stored result keeps only its own columns, not {quoted(columns.names)}. "
                 "Fit the data again."
             )
         wider = Observations(

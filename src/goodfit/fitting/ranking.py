@@ -24,7 +24,7 @@ _SAME_ROWS = (
 
 
 def signature(solution: Solution, quantity: Quantity | None) -> int:
-    """Return a checksum of a quantity's values, whatever their order; of relative weights for None."""
+    """Return a checksum of the values in any order; for None, of the relative weights."""
 
     def checksum(chunk: Chunk) -> int:
         if quantity:
@@ -37,7 +37,7 @@ def signature(solution: Solution, quantity: Quantity | None) -> int:
 
     survey = solution.observations.survey
     typical = np.exp(survey.log_weights.sum() / survey.n.sum())
-    return solution.observations.fold(checksum, add) % 2**64
+    return int(solution.observations.fold(checksum, add)) % 2**64
 
 
 def check_same_rows(solutions: Mapping[str, Solution]) -> None:
@@ -54,7 +54,9 @@ def check_same_rows(solutions: Mapping[str, Solution]) -> None:
         a, b = a.checked(), b.checked()
         if a.held and b.held and a.survey.dropped.any() and b.survey.dropped.any():
             ids = [np.sort(rows.to_array().astype(str)) for rows in (a.held.rows, b.held.rows)]
-            if a.held.rows.numbering == b.held.rows.numbering and not np.array_equal(*ids):
+            if a.held.rows.numbering == b.held.rows.numbering and not np.array_equal(
+                ids[0], ids[1]
+            ):
                 raise GoodfitError(
                     f"Cannot compare {first_name!r} with {name!r}: they left out different rows."
                     f"\n{_SAME_ROWS}"
@@ -62,7 +64,7 @@ def check_same_rows(solutions: Mapping[str, Solution]) -> None:
 
 
 def share_a_scale(solutions: Mapping[str, Solution]) -> bool:
-    """Return whether the responses are the same; raise unless they are at least transforms of one."""
+    """Return whether the responses are the same; raise unless they transform one column."""
     (first_name, first), *others = solutions.items()
     if all(
         s.observations is first.observations and s.response.expression == first.response.expression
@@ -83,7 +85,7 @@ def share_a_scale(solutions: Mapping[str, Solution]) -> bool:
 
 
 def log_jacobian(solution: Solution, strict: bool) -> Floats:
-    """Return each group's Σ ln|g'(y)| for the response's transform g; if not `strict`, maybe NaN."""
+    """Return each group's Σ ln|g'(y)| for the transform g. It can be NaN unless `strict`."""
     response, column = solution.response, measured_column(solution)
     if response.expression.bare_column:
         return np.zeros(len(solution))
@@ -93,8 +95,8 @@ def log_jacobian(solution: Solution, strict: bool) -> Floats:
         faults = ~np.isfinite(slopes) | (slopes == 0)
         if strict and faults.any():
             raise GoodfitError(
-                f"{response.name} has a zero or infinite slope {response.locate(chunk, faults)}, so "
-                "its likelihood cannot be put on the original scale. Compare with criterion='cv'."
+                f"{response.name} has a zero or infinite slope {response.locate(chunk, faults)}, "
+                "so its likelihood has no value on the original scale. Use criterion='cv'."
             )
         logs = np.log(np.abs(np.where(faults, np.nan, slopes)))
         return group_sums(np.column_stack([logs, slopes > 0, slopes < 0]), chunk.starts)

@@ -9,12 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from goodfit.data.chunk import Chunk
-from goodfit.data.keys import Keys, find_groups
 from goodfit.errors import GoodfitError, unknown
-from goodfit.fitting.linear.encodings import used_levels
-from goodfit.fitting.solution import Errors, Solution
-from goodfit.numerics.compiled import Floats, Ints
-from goodfit.numerics.segments import group_sums
+from goodfit.fitting.clusters import cluster_sums
+from goodfit.fitting.solution import Errors, Solution, leverage_of
+from goodfit.numerics.compiled import Floats
 from goodfit.stats import likelihood
 
 Solved = TypeVar("Solved", bound=Solution)
@@ -44,11 +42,9 @@ def with_errors(solution: Solved, kind: str, cluster: str | None) -> Solved:
     df = likelihood.df_resid(totals)
     with np.errstate(all="ignore"):
         if cluster:
-            keys = Keys((cluster,), (used_levels(cluster, rows),))
-            pairs, scores = rows.fold(partial(_cluster_scores, solution, keys), _merge_scores)
-            starts = np.searchsorted(pairs // len(keys), np.arange(len(solution) + 1))
-            parts = np.split(scores, starts[1:-1])
-            meat, count = np.array([part.T @ part for part in parts]), np.diff(starts)
+            groups, scores = cluster_sums(rows, cluster, partial(_scores, solution, 0.0))
+            count = np.bincount(groups, minlength=len(solution))
+            meat = np.array([part @ part.T for part in np.split(scores, np.cumsum(count)[:-1], 1)])
             meat *= (count / (count - 1) * (totals.n - 1) / df)[:, None, None]
             df = count - 1.0
         else:
@@ -67,51 +63,24 @@ def _units(solution: Solution) -> Floats:
     return np.where(sigma > 0, sigma, 1.0)
 
 
-def _row_scores(solution: Solution, chunk: Chunk) -> Iterator[tuple[int, Chunk, Floats, Floats]]:
-    """Yield, by pieces of each group: its rows, weighted directions, and residuals over sigma."""
+def _scores(solution: Solution, power: float, chunk: Chunk) -> Iterator[tuple[slice, Floats]]:
+    """Yield rows, and their weighted directions times their residuals in units of sigma."""
     residuals, units = solution.residuals(chunk), _units(solution)
     if chunk.weights is not None:
         residuals = residuals * np.sqrt(chunk.weights)
-    for piece in solution.pieces(chunk):
-        edges = (piece.starts + piece.rows.start).tolist()
-        for group, rows in enumerate(map(slice, edges, edges[1:]), piece.groups.start):
-            part = chunk.take(rows)
-            yield (
-                group,
-                part,
-                solution.weighted_directions(part, group),
-                residuals[rows] / units[group],
-            )
+    for group, rows in solution.parts(chunk):
+        directions = solution.weighted_directions(chunk.take(rows), group)
+        scaled = residuals[rows] / units[group]
+        if power:
+            leverage = leverage_of(directions)
+            scaled /= np.where(leverage < 1, 1 - leverage, np.nan) ** power
+        yield rows, directions.T * scaled
 
 
 def _row_meat(solution: Solution, power: float, chunk: Chunk) -> Floats:
     size = solution.spread.shape[1]
     meat = np.zeros((len(solution), size, size))
-    for group, _, directions, residuals in _row_scores(solution, chunk):
-        if power:
-            free = 1 - np.einsum("ij,ij->i", directions, directions)
-            residuals = residuals / np.where(free > 1e-9, free, np.nan) ** power
-        scores = directions * residuals[:, None]
-        meat[group] += scores.T @ scores
+    parts = zip(solution.parts(chunk), _scores(solution, power, chunk), strict=True)
+    for (group, _), (_, scores) in parts:
+        meat[group] += scores @ scores.T
     return meat
-
-
-def _cluster_scores(solution: Solution, keys: Keys, chunk: Chunk) -> tuple[Ints, Floats]:
-    """Return each (group, cluster) pair that occurs, as one number, and the sum of its scores."""
-    clusters, done = find_groups(keys, [chunk.labels[keys.names[0]]]), 0
-    parts = []
-    for group, part, directions, residuals in _row_scores(solution, chunk):
-        pairs = group * len(keys) + clusters[done : done + len(part)]
-        parts.append(_summed(pairs, directions * residuals[:, None]))
-        done += len(part)
-    return _merge_scores(*parts)
-
-
-def _summed(pairs: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    order = np.argsort(pairs)
-    distinct, starts = np.unique(pairs[order], return_index=True)
-    return distinct, group_sums(scores[order], np.append(starts, len(pairs)))
-
-
-def _merge_scores(*parts: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
-    return _summed(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

@@ -46,7 +46,9 @@ def row_table(solution: Solution) -> dict[str, Any]:
         return {
             **({"file": np.array(chunk.rows.files.to_list())} if chunk.rows.files else {}),
             "line" if chunk.rows.numbering == "line" else "row": chunk.rows.to_array(),
-            "observed": solution.response(chunk), "fitted": solution.predict(chunk), **found,
+            "observed": solution.response(chunk),
+            "fitted": solution.predict(chunk),
+            **found,
         }
 
     parts = solution.observations.collect(columns)

@@ -1,5 +1,6 @@
 """Scoring given predictions in a single pass, by group or by column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -117,9 +118,9 @@ def _in_use(scores: Scores, keys: Keys) -> Scores:
 
 def refuse_gaps(names: RowNames, rows: np.ndarray, columns: tuple[str, ...]) -> GoodfitError:
     return GoodfitError(
-        f"A value of {quoted(columns, last='or')} is missing at {names.describe(rows)}. Leaving out "
-        "the rows that a model failed on flatters it; to do so anyway, pass missing='drop' "
-        "(--missing drop)."
+        f"A value of {quoted(columns, last='or')} is missing at {names.describe(rows)}. "
+        "Leaving out the rows that a model failed on flatters it; to do so anyway, pass "
+        "missing='drop' (--missing drop)."
     )
 
 
@@ -175,8 +176,16 @@ class Scored:
         return found
 
     def solution(self, index: int | None = None) -> GivenSolution:
-        """Return all the rows, or one group's or column's, once it is sure that they are unchanged."""
-        question, chunk, totals = self.question, self._chunk, self.totals
+        """Return all the rows, or one group's or column's, if they are unchanged."""
+        return self._checked(self._rows(index), index)
+
+    def solutions(self, indices: Sequence[int]) -> list[GivenSolution]:
+        """Return the rows of several groups or columns. Groups are sorted out only once."""
+        shared = None if self.wide else self._rows(0)
+        return [self._checked(shared or self._rows(index), index) for index in indices]
+
+    def _rows(self, index: int | None) -> Observations:
+        question, chunk = self.question, self._chunk
         request = replace(question.request, by=() if index is None else question.by)
         if self.wide and chunk is None:
             raise GoodfitError(
@@ -185,7 +194,10 @@ class Scored:
         if self.wide and chunk:
             columns = {k: v[:, index] if v.ndim == 2 else v for k, v in chunk.values.items()}
             chunk = replace(chunk, values=columns)
-        rows = Observations(None if self.wide else self._source, request, chunk)
+        return Observations(None if self.wide else self._source, request, chunk)
+
+    def _checked(self, rows: Observations, index: int | None) -> GivenSolution:
+        question, totals = self.question, self.totals
         if index is not None and self.keys is not None and rows.keys is not None:
             place = rows.keys.place(self.keys[[index]].values[0])
             rows = rows.group(-1 if place is None else place)

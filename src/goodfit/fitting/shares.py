@@ -4,21 +4,18 @@ R² and RMSE are ratios of sums, so their sampling errors follow from how these 
 Shares have no units and add up to one, which keeps their products in range.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from goodfit.data.chunk import Chunk
-from goodfit.data.keys import Keys, find_groups
-from goodfit.fitting.linear.encodings import used_levels
-from goodfit.fitting.observations import Observations
+from goodfit.fitting.clusters import cluster_sums
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats, origin_of
 from goodfit.numerics.compiled import Floats, Ints
-from goodfit.numerics.factorize import factorize
-from goodfit.numerics.segments import Piece, group_of_rows, pieces
+from goodfit.numerics.segments import Piece, pieces
 from goodfit.numerics.threads import run_tasks
 from goodfit.stats import metrics
 
@@ -67,33 +64,11 @@ def by_pieces(function: Callable[[Chunk, Piece], Any], chunk: Chunk) -> list[Any
     return found
 
 
-def label_keys(column: str, rows: Observations) -> Keys:
-    return Keys((column,), (used_levels(column, rows),))
-
-
 def cluster_shares(solutions: Sequence[Solution], cluster: str) -> tuple[Ints, Floats]:
     """Return the group of each cluster, in order, and the clusters' shares as (series, cluster)."""
-    rows = solutions[0].observations
-    keys = label_keys(cluster, rows)
-    pairs, found = rows.fold(partial(_cluster_shares, solutions, keys), _added)
-    order = np.argsort(pairs)
-    return pairs[order] // len(keys), found[:, order]
+    return cluster_sums(solutions[0].observations, cluster, partial(_by_piece, solutions))
 
 
-def _cluster_shares(solutions: Sequence[Solution], keys: Keys, chunk: Chunk) -> tuple[Ints, Floats]:
-    clusters = find_groups(keys, [chunk.labels[keys.names[0]]])
-
-    def fold(part: Chunk, piece: Piece) -> tuple[Ints, Floats]:
-        groups = group_of_rows(piece.starts) + piece.groups.start
-        pairs = groups * len(keys) + clusters[piece.rows]
-        return _added((pairs, shares(solutions, part, piece.groups)))
-
-    return _added(*by_pieces(fold, chunk))
-
-
-def _added(*parts: tuple[Ints, Floats]) -> tuple[Ints, Floats]:
-    pairs, values = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-    if len(pairs) == 0:
-        return pairs, values
-    codes, firsts = factorize(pairs)
-    return pairs[firsts], np.array([np.bincount(codes, series) for series in values])
+def _by_piece(solutions: Sequence[Solution], chunk: Chunk) -> Iterator[tuple[slice, Floats]]:
+    for piece in pieces(chunk.starts, PIECE_ROWS):
+        yield piece.rows, shares(solutions, chunk.piece(piece), piece.groups)

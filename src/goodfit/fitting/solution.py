@@ -1,7 +1,7 @@
 """What lines and curves have in common once they are solved. Arrays have one entry per group."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -87,7 +87,7 @@ class Solution(ABC):
     def group(self, index: int) -> Self:
         one = slice(index, index + 1)
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        per_group = {
+        per_group: dict[str, Any] = {
             k: v[one] for k, v in parts.items() if isinstance(v, np.ndarray | Totals | Errors)
         }
         return replace(self, observations=self.observations.group(index), **per_group)
@@ -120,12 +120,7 @@ class Solution(ABC):
         return self.by_rows(errors, chunk)
 
     def leverage(self, chunk: Chunk, group: int = 0) -> Floats:
-        def leverage(part: Chunk) -> Floats:
-            directions = self.weighted_directions(part, group)
-            return np.asarray(np.einsum("ij,ij->i", directions, directions))
-
-        found = self.by_rows(leverage, chunk)
-        return np.where(found > 1 - 1e-9, 1.0, found)
+        return self.by_rows(lambda part: leverage_of(self.weighted_directions(part, group)), chunk)
 
     def weighted_directions(self, chunk: Chunk, group: int = 0) -> Floats:
         directions = self.directions(chunk, group)
@@ -134,6 +129,12 @@ class Solution(ABC):
     def pieces(self, chunk: Chunk) -> list[Piece]:
         return pieces(chunk.starts, piece_rows(len(self.names)))
 
+    def parts(self, chunk: Chunk) -> Iterator[tuple[int, slice]]:
+        """Yield each group's number and its rows, a piece at a time if they are many."""
+        for piece in self.pieces(chunk):
+            edges = (piece.starts + piece.rows.start).tolist()
+            yield from enumerate(map(slice, edges, edges[1:]), piece.groups.start)
+
     def by_rows(self, function: Callable[[Chunk], Floats], chunk: Chunk) -> Floats:
         """Apply a row-wise function piece by piece, so that no whole design is ever held."""
         return np.concatenate([function(chunk.piece(piece)) for piece in self.pieces(chunk)])
@@ -141,7 +142,7 @@ class Solution(ABC):
     @cached_property
     def flags(self) -> Flags:
         survey = self.observations.survey
-        general = rules.flags_of(rules.FIT_RULES, self.totals)
+        general = rules.flags_of([_LONE_ROW], self) + rules.flags_of(rules.FIT_RULES, self.totals)
         return [
             *rules.flags_of(self.rules, self),
             *general,
@@ -151,7 +152,7 @@ class Solution(ABC):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
-        found = rules.findings_of(self.rules, self) + rules.findings_of(
+        found = rules.findings_of((*self.rules, _LONE_ROW), self) + rules.findings_of(
             rules.FIT_RULES, self.totals
         )
         return (*found, *self.shared_findings)
@@ -169,6 +170,26 @@ class Solution(ABC):
                 message = f"The dates in {name!r} count days since 1970-01-01."
                 found.append(kinds.READ_AS.found(message, column=name))
         return found
+
+
+def _has_no_robust_errors(solution: Solution) -> Any:
+    errors = solution.errors
+    if errors is None or errors.kind not in ("HC2", "HC3"):
+        return False
+    return np.isnan(errors.mixing).any(axis=(1, 2)) & (errors.df > 0) & solution.converged
+
+
+_LONE_ROW: Rule[Solution] = Rule(
+    kinds.INFLUENTIAL_POINT,
+    _has_no_robust_errors,
+    lambda _: ("A row has leverage 1, so HC2 and HC3 errors are undefined; HC1 is not.", {}),
+)
+
+
+def leverage_of(directions: Floats) -> Floats:
+    """Return each row's leverage from its weighted directions, with near 1 rounded to 1."""
+    leverage = np.einsum("ij,ij->i", directions, directions)
+    return np.where(leverage > 1 - 1e-9, 1.0, leverage)
 
 
 def piece_rows(columns: int) -> int:

@@ -3,6 +3,7 @@
 import threading
 from collections import namedtuple
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -126,10 +127,10 @@ def fold_columns(y: Array, f: Array, w: Array | None, *, fourth: bool = True) ->
 
     def fold(low: int) -> Moments:
         part = slice(low, low + size)
-        values = [np.ascontiguousarray(array[part].T, np.float64).reshape(-1) for array in (y, f)]
+        ys, fs = (np.ascontiguousarray(array[part].T, np.float64).reshape(-1) for array in (y, f))
         weights = NO_WEIGHTS if w is None else np.tile(plain(w[part]), columns)
         starts = np.arange(columns + 1) * len(y[part])
-        return fold_values(*values, weights, starts, fourth=fourth)
+        return fold_values(ys, fs, weights, starts, fourth=fourth)
 
     def collect(_: int, part: Moments) -> None:
         merge_into(states, part)
@@ -145,11 +146,7 @@ def fold_scattered(y: Array, f: Array, w: Array | None, groups: Labels, count: i
     span = max(_SCATTERED_ROWS, 250 * count)
     shares = thread_count() if span >= len(y) > _SCATTERED_ROWS else 1
     edges = np.linspace(0, count, shares + 1).astype(int).tolist()
-    tasks = [
-        (row, *pair)
-        for row in range(0, len(y), span)
-        for pair in zip(edges, edges[1:], strict=False)
-    ]
+    tasks = [(row, *pair) for row in range(0, len(y), span) for pair in pairwise(edges)]
     states, doubtful = np.zeros(count, MOMENTS), np.zeros(count, bool)
 
     def fold(task: tuple[int, int, int]) -> tuple[Any, int]:
@@ -200,7 +197,7 @@ def plain_fvu(y: Any, f: Any, w: Any) -> Any:
     ):
         # One record read as Python floats: arrays of one element would cost more than the fold.
         states = fold_values(plain(y), plain(f), plain(w), one_group(len(y)), fourth=False)
-        state = _Record._make(states.item(0))
+        state: Any = _Record._make(states.item(0))
         return (
             metrics.unexplained(state) / state.yy
             if state.yy and not state.missing + state.invalid

@@ -38,7 +38,9 @@ class _Assembler:
                 register = self.inputs[item.op, item.leaf]
             elif item.op == "^":
                 exponent = expression.items[item.args[1]]
-                register = self.power(*args, exponent.leaf if exponent.op == "number" else None)
+                register = self.power(
+                    args[0], args[1], exponent.leaf if exponent.op == "number" else None
+                )
             else:
                 register = self.emit(
                     _OPS[item.op] if item.op in _OPS else Op[item.op.upper()], *args

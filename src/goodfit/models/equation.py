@@ -45,7 +45,7 @@ class Equation:
         return self.expression.columns
 
     def evaluate(
-        self, columns: Mapping[str, Any], params: Sequence[Any], rows: int, slopes: bool = False
+        self, columns: Mapping[str, Any], params: Any, rows: int, slopes: bool = False
     ) -> Floats:
         """Return a row of values, then if `slopes` a row of derivatives for each parameter."""
         by = tuple(("param", name) for name in self.params) if slopes else ()

@@ -180,7 +180,8 @@ def _unknown_function(node: Node, known: list[str]) -> Exception:
     guess = nearest(node.value.rpartition(".")[2], known, 0.7)
     mend = f"Did you mean {guess}()?" if guess else f"For a product, write {node.value}*(...)."
     return node.error(
-        f"There is no function {node.value!r}. {mend} The functions are {listed(FUNCTIONS[:18], 20)}."
+        f"There is no function {node.value!r}. {mend} "
+        f"The functions are {listed([*UNARY, 'min', 'max'], 20)}."
     )
 
 

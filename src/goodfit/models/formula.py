@@ -61,7 +61,12 @@ def _check(node: Node, parts: list[_Sum]) -> None:
         for number in numbers:
             if number.value not in ("0", "1"):
                 raise number.error(f"A formula takes no numbers but 0 and 1. {mend}")
-    elif sign not in _OPERATORS or not all(part.terms for part in parts) or numbers or (len(parts[0].terms) == 1 and parts[0].terms == parts[1].terms):
+    elif (
+        sign not in _OPERATORS
+        or not all(part.terms for part in parts)
+        or numbers
+        or (len(parts[0].terms) == 1 and parts[0].terms == parts[1].terms)
+    ):
         raise node.error(mend)
 
 

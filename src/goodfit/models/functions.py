@@ -7,6 +7,7 @@ equation, with exact derivatives and the full start search. Otherwise it stays a
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,15 @@ from goodfit.numerics.compiled import Floats
 
 _UFUNCS = {
     **{name: name for name in UNARY},
-    "add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^",
-    "negative": "negate", "absolute": "abs", "minimum": "min", "maximum": "max",
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "power": "^",
+    "negative": "negate",
+    "absolute": "abs",
+    "minimum": "min",
+    "maximum": "max",
 }
 _STEP = 6e-6  # the cube root of epsilon, for central differences
 
@@ -57,7 +65,7 @@ class BlackBox:
     fixed: Mapping[str, float] = field(default_factory=dict)
 
     def evaluate(
-        self, columns: Mapping[str, Any], params: Sequence[Any], rows: int, slopes: bool = False
+        self, columns: Mapping[str, Any], params: Any, rows: int, slopes: bool = False
     ) -> Floats:
         x = np.array([np.broadcast_to(columns[name], rows) for name in self.columns], float)
         if not any(np.ndim(value) for value in params):
@@ -65,7 +73,7 @@ class BlackBox:
         # The function takes one number per parameter: call it for each run of equal parameters.
         table = np.array([np.broadcast_to(value, rows) for value in params])
         edges = [0, *(np.flatnonzero((table[:, 1:] != table[:, :-1]).any(axis=0)) + 1), rows]
-        runs = zip(edges, edges[1:], strict=False)
+        runs = pairwise(edges)
         return np.hstack([self._at(x[:, a:b], table[:, a], slopes) for a, b in runs])
 
     def _at(self, x: Floats, params: Floats, slopes: bool) -> Floats:

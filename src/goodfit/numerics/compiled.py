@@ -1,7 +1,7 @@
 """Decorators that turn annotated functions into Numba kernels.
 
 A kernel has exactly one signature, taken from its annotations and compiled on first use. Kernels
-allocate nothing and release the interpreter lock; callers pass scratch space and run them on threads.
+allocate nothing and release the interpreter lock; callers pass them scratch space.
 """
 
 import functools

@@ -123,6 +123,9 @@ def descend(
             _fold(p, rows, group, s.trial, space, s.trial_factor)
             status = marquardt.decide(s, 1.0, projecting if projections > 1 else 0)
         jobs.rss[job], jobs.status[job] = state.rss, status
+        if projections > 1 and status != Status.UNDEFINED:
+            # Rivals are compared on this sum, and must not win by their own rounding errors.
+            jobs.rss[job] += 2 * marquardt.EPSILON * state.size * math.sqrt(state.rss)
         for j in range(k):
             jobs.params[job, j] = s.best[j] if evaluations else s.trial[j]
         for i in range(k + 1 if len(jobs.factors) else 0):

@@ -35,6 +35,7 @@ class Solved(NamedTuple):
     params: Matrix  # 0 where aliased
     spread: Stack  # spread.T @ spread is the inverse of XᵀWX
     basis: Stack  # a row per orthonormal direction of the design; zero rows otherwise
+    basis_low: Stack
     residual: Matrix  # the combination that gives the residuals
     residual_low: Matrix
     gains: Matrix  # the sum of squares that each working column removes, then the rest; scaled
@@ -48,6 +49,7 @@ class Solved(NamedTuple):
         return cls(
             np.zeros((groups, params)),
             np.zeros((groups, columns - 1, params)),
+            np.zeros((groups, columns - 1, columns - 1)),
             np.zeros((groups, columns - 1, columns - 1)),
             np.zeros((groups, columns)),
             np.zeros((groups, columns)),
@@ -66,6 +68,7 @@ class Work(NamedTuple):
     basis_low: Matrix
     offset: Vector  # what was subtracted from each column, as a multiple of the constant
     offset_low: Vector
+    shift: Vector  # the part of it that was subtracted from rounded values
     constant: Vector  # the combination of the design's columns that equals the constant
     constant_low: Vector
     norms: Vector
@@ -74,7 +77,7 @@ class Work(NamedTuple):
 
     @classmethod
     def of(cls, columns: int) -> "Work":
-        return cls(*np.empty((4, columns, columns)), *np.empty((7, columns)))
+        return cls(*np.empty((4, columns, columns)), *np.empty((8, columns)))
 
 
 @kernel
@@ -95,6 +98,7 @@ def solve(
         for k in range(columns):
             offset, unit = dd.two_sum(shifts[group, k], origins[k]), scale[k] / scale[0]
             work.offset[k], work.offset_low[k] = offset[0] * unit, offset[1] * unit
+            work.shift[k] = shifts[group, k] * unit
         _begin(high[group], low[group], work)
         tss = high[group, -1, -1] - high[group, 0, -1] ** 2 / high[group, 0, 0]
         out.amplification[group] = _eliminate(0, work)
@@ -112,7 +116,9 @@ def solve(
                 _in_design_terms(j, first, unit, 1.0, scale, work, out.spread[group, j])
                 out.gains[group, j] = (work.products[j, -1] * unit) ** 2
                 for k in range(j + 1):
-                    out.basis[group, j, k] = work.basis[j, k] * unit * scale[k]
+                    entry = work.basis[j, k], work.basis_low[j, k]
+                    entry = dd.multiply(entry, (unit * scale[k], 0.0))
+                    out.basis[group, j, k], out.basis_low[group, j, k] = entry
             if j >= first:
                 out.kept[group, j - first] = work.pivots[j] > 0 or (j == stand_in > 0)
         out.gains[group, -1] = work.pivots[-1]
@@ -131,7 +137,7 @@ def _begin(high: Matrix, low: Matrix, work: Work) -> None:
         work.constant[j], work.constant_low[j] = j == 0, 0.0
         # The spread about the mean, not about the shift, which is an arbitrary row.
         spread = math.sqrt(max(high[j, j] - high[0, j] * (high[0, j] / high[0, 0]), 0.0))
-        size = abs(work.offset[j] + high[0, j] / high[0, 0]) * math.sqrt(high[0, 0])
+        size = abs(work.shift[j] + high[0, j] / high[0, 0]) * math.sqrt(high[0, 0])
         work.noise[j] = _SAVED * spread + _STORED * size if j else 0.0
 
 

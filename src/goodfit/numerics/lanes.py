@@ -130,12 +130,25 @@ def _store(context: Any, builder: Any, called: Any, values: Any) -> Any:
 
 def _load_padded(context: Any, builder: Any, called: Any, values: Any) -> Any:
     length = context.make_array(called.args[0])(context, builder, values[0]).nitems
-    left = _splat(builder, builder.sub(length, values[1]))
-    inside = builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), left)
-    padding = _widened(context, builder, called, values)[2]
-    address = _address(context, builder, called, values)
-    name = f"llvm.masked.load.v{WIDTH}f64.p0"
-    return _call(builder, name, _DOUBLES, address, ir.IntType(32)(8), inside, padding)
+    left, address = builder.sub(length, values[1]), _address(context, builder, called, values)
+    loaded = cgutils.alloca_once(builder, _DOUBLES)
+    # Masked loads do not set the processor prefetching, so they are kept for the last lanes.
+    is_whole = builder.icmp_signed(">=", left, left.type(WIDTH))
+    with builder.if_else(is_whole, likely=True) as (whole, partial):
+        with whole:
+            builder.store(builder.load(address, align=8), loaded)
+        with partial:
+            inside = builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), _splat(builder, left))
+            arguments = (
+                address,
+                ir.IntType(32)(8),
+                inside,
+                _widened(context, builder, called, values)[2],
+            )
+            builder.store(
+                _call(builder, f"llvm.masked.load.v{WIDTH}f64.p0", _DOUBLES, *arguments), loaded
+            )
+    return builder.load(loaded)
 
 
 def _across(combine: Callable[..., Any]) -> Callable[..., Any]:

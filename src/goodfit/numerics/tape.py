@@ -126,7 +126,7 @@ def _rare(op: int, a: float, b: float) -> float:
 
 @inner
 def run(steps: Steps, registers: Matrix, rows: int) -> None:
-    """Carry out the steps on the first `rows` places of the registers, rounded up to whole lanes."""
+    """Carry out the steps on the first `rows` places of the registers, in whole lanes."""
     for index in range(len(steps)):
         step = steps[index]
         op, out, a, b = step.op, registers[step.target], registers[step.left], registers[step.right]

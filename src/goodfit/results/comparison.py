@@ -118,6 +118,8 @@ class Comparison(Result):
                     found[name] = "it did not converge"
                 elif totals.n[0] < needed:
                     found[name] = f"it needs at least {needed:.0f} rows"
+                elif self.criterion == "cv" and fit.kind == "predictions":
+                    found[name] = "it was fitted elsewhere, and cannot be fitted again"
                 elif self.criterion == "cv":
                     found[name] = "some rows cannot be predicted without them"
                 else:
@@ -335,12 +337,11 @@ class GroupedComparison(Grouped[Comparison]):
             np.where(ranking.decided, order[:, 1], len(self.fits)), self._winners.levels
         )
         return {
-            "n": values_of("n", ranking.totals[0]), "best": self._winners,
-
-                "weight": of(0, ranking.weights),
-                "runner_up": runners_up,
-                "delta": of(1, ranking.deltas)
-            ,
+            "n": values_of("n", ranking.totals[0]),
+            "best": self._winners,
+            "weight": of(0, ranking.weights),
+            "runner_up": runners_up,
+            "delta": of(1, ranking.deltas),
             **{
                 name: of(0, ranking.column(name))
                 for name in ("sigma", "r2", "rss", "aic", "aicc", "bic")

@@ -157,7 +157,7 @@ class Fit(Assessed, Modelled[float]):
 
     @property
     def r2_with_intercept(self) -> float:
-        return float(self._linear("r2_with_intercept").r2_with_intercept[0])
+        return 1 - float(self._linear("r2_with_intercept").fvu_with_constant[0])
 
     @cached_property
     def f_test(self) -> inference.FTest:
@@ -217,9 +217,12 @@ class Fit(Assessed, Modelled[float]):
         found = bands.bands(self._solution, new_rows(self._solution, data, weights), level)
         f = found.predicted
         return {
-            "predicted": f, "std_error": found.std_error,
-            "low": f - found.confidence, "high": f + found.confidence,
-            "prediction_low": f - found.prediction, "prediction_high": f + found.prediction,
+            "predicted": f,
+            "std_error": found.std_error,
+            "low": f - found.confidence,
+            "high": f + found.confidence,
+            "prediction_low": f - found.prediction,
+            "prediction_high": f + found.prediction,
         }
 
     def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
@@ -295,7 +298,11 @@ class Fit(Assessed, Modelled[float]):
         estimate, error, low, high = np.array([*own, *derived.values()]).reshape(-1, 4).T
         untested = [np.nan] * len(derived)
         return {
-            "parameter": [*self.params, *derived], "estimate": estimate, "std_error": error,
-            "low": low, "high": high, "t": np.array([*self.t_values.values(), *untested]),
+            "parameter": [*self.params, *derived],
+            "estimate": estimate,
+            "std_error": error,
+            "low": low,
+            "high": high,
+            "t": np.array([*self.t_values.values(), *untested]),
             "p_value": np.array([*self.p_values.values(), *untested]),
         }

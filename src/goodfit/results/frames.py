@@ -46,7 +46,8 @@ def _for_polars(column: Any) -> Any:
 
     if isinstance(column, Labels):
         levels = _for_polars(column.levels)
-        return levels.extend_constant(None, 1).gather(column.indices())
+        # Only calls that need none of polars' threads, which a forked child lacks.
+        return levels.append(pl.Series([None], dtype=levels.dtype)).gather(column.indices())
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         coarse = np.datetime_data(column.dtype)[0] in ("s", "m", "h")
         return pl.Series(column.astype("datetime64[ms]") if coarse else column)

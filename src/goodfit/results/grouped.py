@@ -10,7 +10,7 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.data.keys import Keys, find_groups
 from goodfit.data.labels import Labels
-from goodfit.errors import GoodfitError, counted, listed, unknown
+from goodfit.errors import GoodfitError, counted, listed, quoted, unknown
 from goodfit.findings import Finding
 from goodfit.fitting import sums
 from goodfit.fitting.curves.solve import CurveSolution
@@ -74,12 +74,11 @@ class Grouped(Result, Mapping[Any, One]):
 
     def __getitem__(self, key: Any) -> One:
         if (place := self._keys.place(key)) is None:
-            raise UnknownGroup(
-                f"There is no group {key!r}. The keys are {listed(list(map(repr, self._keys[:9].values)))}."
-            )
+            some = quoted(self._keys[:5].values)
+            raise UnknownGroup(f"There is no group {key!r}. The first keys are {some}.")
         return self.at(place)
 
-    __eq__, __hash__ = object.__eq__, object.__hash__  # type: ignore[assignment]
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def _unwrap(self, values: Any) -> Any:
         view = values.view()
@@ -138,6 +137,10 @@ class GroupedScore(Grouped[Score], Measured[Floats]):
     def at(self, place: int) -> Score:
         return Score(self._totals[place : place + 1], self._scored, place)
 
+    def solutions(self, places: Sequence[int]) -> Sequence[Solution]:
+        """Return the internal view of some groups' rows, for less than each would cost alone."""
+        return self._scored.solutions(places)
+
     @cached_property
     def pooled(self) -> Score:
         """The score of all the rows together."""
@@ -176,7 +179,7 @@ class GroupedScore(Grouped[Score], Measured[Floats]):
             and split["r2_within"] < min(pooled / 3, 0.25)
         ):
             message = (
-                f"The pooled R² is {pooled:.3g}, but within the groups it is {split['r2_within']:.3g}: "
+                f"The pooled R² is {pooled:.3g}, but within groups it is {split['r2_within']:.3g}: "
                 "the predictions know little more than the groups' means."
             )
             found.insert(0, kinds.BETWEEN_GROUPS.found(message, r2=pooled, **split))

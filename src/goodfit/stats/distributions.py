@@ -54,7 +54,7 @@ def normal_quantile(probability: Any) -> Any:
 
 
 def holm(p_values: Any) -> Any:
-    """Return p-values corrected for their number along the last axis, by Holm's step-down method."""
+    """Return p-values corrected for their number along the last axis, by Holm's method."""
     order = np.argsort(p_values, axis=-1)
     adjusted = np.empty(order.shape)
     steps = np.take_along_axis(np.asarray(p_values), order, -1) * np.arange(order.shape[-1], 0, -1)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.numerics.compiled import Bools, Floats
+from goodfit.numerics.compiled import Floats
 from goodfit.stats.totals import Totals, derived, metric
 
 DECOMPOSITION_TOLERANCE = 1e-6
@@ -176,7 +176,7 @@ def bias(t: Totals) -> Floats:
 
 
 @derived
-def is_constant(t: Totals) -> Bools:
+def is_constant(t: Totals) -> Any:
     return (t.yy == 0) & (t.weight > 0)
 
 

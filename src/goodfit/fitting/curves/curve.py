@@ -95,7 +95,9 @@ class Curve:
             items = self.form.expression.items
             corners = [item.op in ("min", "max", "abs", "<") for item in items]
             for j, name in enumerate(self.names if any(corners) else ()):
-                found[j] = np.any(np.array(corners) & self.form.expression.depends_on("param", [name]))
+                found[j] = np.any(
+                    np.array(corners) & self.form.expression.depends_on("param", [name])
+                )
         return found
 
     @cached_property

@@ -30,8 +30,7 @@ def held_at(problem: Problem, params: Floats) -> Bools:
     return np.asarray((params == problem.curve.lower) | (params == problem.curve.upper))
 
 
-def determine(problem: Problem, jobs: Jobs, variances: Floats | None = None) -> Determined:
-    """`variances` are those of the residuals, if they are not each job's own."""
+def determine(problem: Problem, jobs: Jobs) -> Determined:
     curve, (count, k) = problem.curve, jobs.params.shape
     held = held_at(problem, jobs.params)
     lengths, inverses = np.empty((count, k)), np.zeros((count, k, k))
@@ -48,8 +47,7 @@ def determine(problem: Problem, jobs: Jobs, variances: Floats | None = None) -> 
             inflation = np.sqrt(np.einsum("gij,gij->gj", inverses, inverses))
         per_length = np.where(held | ~(lengths > 1e-300), 0.0, 1 / lengths)
         spread = inverses * per_length[:, None, :]
-        if variances is None:
-            variances = jobs.rss / np.maximum(problem.sizes[jobs.groups] - k, 1)
+        variances = jobs.rss / np.maximum(problem.sizes[jobs.groups] - k, 1)
         errors = inflation * per_length * np.sqrt(variances)[:, None]
         doubtful = (
             (errors > _SUSPICIOUS * np.abs(jobs.params)) & ~loose & (variances > 1e-26)[:, None]

@@ -68,7 +68,8 @@ def _random_rows(problem: Loaded, groups: Ints, dice: Dice) -> Ints:
 def _blind(problem: Loaded, groups: Ints, dice: Dice) -> Floats:
     """Return sizes that the data suggest, whatever the structure of the curve."""
     rows = _random_rows(problem, groups, dice)
-    x = problem.rows.columns[(dice.uniform() * len(problem.rows.columns)).astype(int), rows]
+    columns = problem.rows.columns
+    x = columns[(dice.uniform() * len(columns)).astype(int), rows] if len(columns) else 1.0
     y = problem.rows.y[_random_rows(problem, groups, dice)]
     sizes = dice.either(0.4, y, 1.0) * dice.either(0.45, 1.0, dice.either(0.55, x, 1 / x))
     return np.asarray(sizes * dice.sign(0.8) * 10 ** (0.4 * dice.normal()))

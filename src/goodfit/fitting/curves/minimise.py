@@ -8,7 +8,7 @@ import numpy as np
 from goodfit.data.chunk import Chunk
 from goodfit.fitting.curves import entries
 from goodfit.fitting.curves.curve import Curve
-from goodfit.fitting.curves.determined import Determined, determine, generic_rank
+from goodfit.fitting.curves.determined import determine, generic_rank
 from goodfit.fitting.curves.problems import (
     FINISH,
     SCREEN,
@@ -61,8 +61,8 @@ class Minima(NamedTuple):
         return self.converged & ~self.loose.any(axis=1)
 
 
-def summarise(problem: Problem, jobs: Jobs, found: Determined | None = None) -> Minima:
-    spread, loose = found or determine(problem, jobs)
+def summarise(problem: Problem, jobs: Jobs) -> Minima:
+    spread, loose = determine(problem, jobs)
     spread /= problem.units[jobs.groups, None, None]
     rank = np.full(len(spread), float(problem.curve.free.sum()))
     converged = (jobs.status == Status.CONVERGED) & np.isfinite(jobs.params).all(axis=1)
@@ -80,7 +80,9 @@ def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FIN
         for job in np.flatnonzero(jobs.status == Status.STALLED)[:, None]:
             # A minimum with a corner on a data point has no zero slope, but the rest of it does.
             curve, at = problem.curve, jobs.params[job]
-            lower, upper = (np.where(curve.kinked, at[0], end) for end in (curve.lower, curve.upper))
+            lower, upper = (
+                np.where(curve.kinked, at[0], end) for end in (curve.lower, curve.upper)
+            )
             _put(jobs, job, problem.descend(groups[job], at, FINISH, (lower, upper), factors=True))
     return jobs
 

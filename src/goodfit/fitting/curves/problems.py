@@ -44,6 +44,12 @@ FINISH = Effort(300, 0, 1e-11)
 Limits = tuple[Floats, Floats]
 
 
+def new_jobs(groups: Ints, starts: Floats, factors: bool) -> Jobs:
+    count, k = starts.shape
+    room = np.zeros((count * factors, k + 1, k + 1))
+    return Jobs(groups, starts.copy(), np.empty(count), np.empty(count, np.int64), room)
+
+
 class Problem(ABC):
     """Residuals are in `units`, in which each group's weighted y has a length near 1."""
 
@@ -59,10 +65,8 @@ class Problem(ABC):
         limits: Limits | None = None,
         factors: bool = False,
     ) -> Jobs:
-        count, k = starts.shape
-        room = np.zeros((count * factors, k + 1, k + 1))
-        jobs = Jobs(groups, starts.copy(), np.empty(count), np.empty(count, np.int64), room)
-        if count:
+        jobs = new_jobs(groups, starts, factors)
+        if len(groups):
             self._run(jobs, effort, limits or (self.curve.lower, self.curve.upper))
         return jobs
 
@@ -81,7 +85,7 @@ def rows_of(
     columns = np.empty((len(curve.form.columns), len(chunk)))
     for target, name in zip(columns, curve.form.columns, strict=True):
         target[:] = as_floats(chunk.values[name])
-    y = np.require(response(chunk), requirements="CAW")
+    y = np.require(response(chunk), requirements=["C", "A", "W"])
     roots = 1.0 if chunk.weights is None else np.sqrt(chunk.weights)
     if units is None:
         units = np.add.reduceat(np.abs(y * roots), starts[:-1]) / np.sqrt(sizes)
@@ -109,7 +113,7 @@ class Loaded(Problem):
                 np.empty((curve.linear + 1, curve.linear + 1)),
                 np.empty(1, np.int64),
             )
-            part = Jobs(*(array[start : start + step] for array in jobs))
+            part = Jobs._make(array[start : start + step] for array in jobs)
             descent.descend(program, self.rows, part, *effort, space, Solver.of(*limits))
 
         run_tasks(run, range(0, len(jobs.groups), step), label="Fitting")
@@ -163,17 +167,16 @@ class Driven(Problem):
 def _factor_of(
     curve: Curve, response: Quantity, units: Floats, params: Floats, chunk: Chunk
 ) -> Floats:
-    factors = [np.zeros((len(params) + 1, len(params) + 1))]
+    factors: list[Floats] = [np.zeros((len(params) + 1, len(params) + 1))]
 
     def fold(rows: slice) -> Floats:
         problem = load(curve, response, chunk.take(rows), units)
-        return problem.descend(np.zeros(1, np.int64), params[None], MEASURE, factors=True).factors[
-            0
-        ]
+        jobs = problem.descend(np.zeros(1, np.int64), params[None], MEASURE, factors=True)
+        return np.asarray(jobs.factors[0])
 
     parts = [piece.rows for piece in pieces(one_group(len(chunk)), _ROWS_PER_PIECE) if len(chunk)]
     run_tasks(fold, parts, lambda _, factor: factors.append(factor))
-    return reduce(stacked, factors)
+    return np.asarray(reduce(stacked, factors))
 
 
 def triangle(matrix: Floats) -> Floats:

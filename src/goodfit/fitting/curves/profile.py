@@ -52,7 +52,7 @@ def profile_intervals(solution: CurveSolution, level: float) -> Floats:
                 )
             for side, direction in enumerate((-1, 1)):
                 profile = _Profile(problem, best, j, rss, rss / df * critical**2)
-                limits[place, side] = profile.limit(direction * step)
+                limits[place, side] = profile.limit(direction * float(step))
     return limits
 
 
@@ -72,8 +72,8 @@ class _Profile:
         return excess
 
     def _outwards(self, step: float) -> Iterator[float]:
-        start = self.inside[self.j]
-        if start * (start + step) <= 0 and start:
+        start = float(self.inside[self.j])
+        if start and np.sign(start) != np.sign(start + step):
             # Many curves change their nature at zero, so it is approached by factors first.
             yield from (start * 0.25**power for power in range(1, 30))
         yield from (start + step * 2.0**power for power in range(-1, 40))
@@ -84,7 +84,7 @@ class _Profile:
         near, near_excess = float(self.inside[self.j]), -1.0
         for value in self._outwards(step):
             value = min(value, bound) if step > 0 else max(value, bound)
-            if (value - near) * step > 0:
+            if np.sign(value - near) == np.sign(step):
                 if (excess := self.excess(value)) >= 0:
                     return self._root(near, near_excess, value, excess, abs(step))
                 near, near_excess = value, excess

@@ -10,9 +10,10 @@ import numpy as np
 
 from goodfit.data.chunk import Chunk
 from goodfit.fitting.curves.curve import Curve
-from goodfit.fitting.curves.determined import determine, held_at
+from goodfit.fitting.curves.determined import held_at
 from goodfit.fitting.curves.minimise import Minima, minimise_chunk, summarise
-from goodfit.fitting.curves.problems import FINISH, Effort, Loaded, drive, load, triangle
+from goodfit.fitting.curves.problems import FINISH, Effort, Loaded, drive, load, new_jobs, triangle
+from goodfit.fitting.curves.search import FEW_GROUPS
 from goodfit.fitting.values import Quantity
 from goodfit.numerics.compiled import Floats, Ints
 from goodfit.numerics.descent import Jobs
@@ -45,7 +46,7 @@ class _Joint:
         return jobs
 
     def reduced(self, jobs: Jobs) -> Floats:
-        factor = triangle(np.vstack(jobs.factors[:, self.local :, self.local :]))
+        factor = triangle(np.concatenate(jobs.factors[:, self.local :, self.local :]))
         # A group that is not quite at its own minimum still counts in full.
         factor[-1, -1] = np.sqrt(max(jobs.rss.sum() - np.sum(factor[:-1, -1] ** 2), 0))
         return factor
@@ -56,40 +57,27 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
     groups, separate = minimise_chunk(replace(curve, shared=0), response, chunk)
     own_units = load(curve, response, chunk).units
     problem = load(curve, response, chunk, np.full(len(groups), np.hypot.reduce(own_units)))
-    usable = separate.params[separate.sound if separate.sound.any() else slice(None), local:]
-    # Starts: the typical group, and a few single groups, in case the median mixes two regimes.
-    starts = [np.median(usable, axis=0), *usable[np.linspace(0, len(usable) - 1, 3).astype(int)]]
-    found = []
-    for start in np.unique(starts, axis=0) if len(groups) <= 100 else starts[:1]:
-        limits = np.append(curve.lower[:local], start), np.append(curve.upper[:local], start)
-        held = replace(
-            curve,
-            shared=0,
-            start=np.append(curve.start[:local], start),
-            lower=limits[0],
-            upper=limits[1],
-        )
+
+    def descend_from(start: Floats) -> tuple[_Joint, Jobs]:
+        arrays = curve.start, curve.lower, curve.upper
+        given, lower, upper = (np.append(array[:local], start) for array in arrays)
+        held = replace(curve, shared=0, start=given, lower=lower, upper=upper)
         joint = _Joint(problem, minimise_chunk(held, response, chunk)[1].params)
-        outer = Jobs(
-            np.zeros(1, np.int64),
-            start[None].copy(),
-            np.empty(1),
-            np.empty(1, np.int64),
-            np.empty((0, 0, 0)),
-        )
-        bounds = curve.lower[local:], curve.upper[local:]
-        drive(
-            lambda _, shared, joint=joint: joint.reduced(joint.groups_at(shared)),
-            outer,
-            _OUTER,
-            bounds,
-        )
-        found.append((outer.rss[0], len(found), joint, outer))
-    _, _, joint, outer = min(found)
+        outer = new_jobs(np.zeros(1, np.int64), start[None], False)
+        limits = curve.lower[local:], curve.upper[local:]
+        drive(lambda _, shared: joint.reduced(joint.groups_at(shared)), outer, _OUTER, limits)
+        return joint, outer
+
+    usable = separate.params[separate.sound if separate.sound.any() else slice(None), local:]
+    starts = np.median(usable, axis=0, keepdims=True)
+    if len(groups) <= FEW_GROUPS:
+        # A few single groups as well, in case the median mixes two regimes.
+        starts = np.unique([*starts, usable[0], usable[len(usable) // 2], usable[-1]], axis=0)
+    joint, outer = min(map(descend_from, starts), key=lambda found: found[1].rss[0])
     jobs = joint.groups_at(outer.params[0])
     jobs.factors[:, local:, local:] = joint.reduced(jobs)
     if outer.status[0] != Status.CONVERGED:
         jobs.status[:] = outer.status[0]
-    minima = summarise(problem, jobs, determine(problem, jobs))
+    minima = summarise(problem, jobs)
     minima.rank[:] = curve.free[:local].sum()
     return groups, minima

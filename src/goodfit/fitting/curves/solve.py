@@ -290,6 +290,18 @@ def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations
     moments["weight"][~converged] = np.nan
     totals = Totals(moments, minima.rank, None, rows.survey.log_weights, pooled_error)
     return CurveSolution(
-        *(model, response, rows, curve.form.params, params, spread, totals, None),
-        *(curve, converged, loose, minima.replaced, fvu, ranges),
+        model=model,
+        response=response,
+        observations=rows,
+        names=curve.form.params,
+        params=params,
+        spread=spread,
+        totals=totals,
+        errors=None,
+        curve=curve,
+        settled=converged,
+        loose=loose,
+        replaced=minima.replaced,
+        attempt_fvu=fvu,
+        ranges=ranges,
     )

@@ -46,7 +46,7 @@ def _rank_deficient(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
 
 def _no_intercept(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
     found = rules.numbers(s.totals, "r2", "r2_uncentered")
-    found["r2_with_intercept"] = float(s.r2_with_intercept[0])
+    found["r2_with_intercept"] = 1 - float(s.fvu_with_constant[0])
     message = (
         "The model has no intercept. R² about the mean is {r2:.4g}; the uncentered R², about zero, "
         "is {r2_uncentered:.4g}. With an intercept R² would be {r2_with_intercept:.4g}."
@@ -61,11 +61,13 @@ class LinearSolution(Solution):
     scales: Floats
     products: Floats  # high and low along the second axis, of the scaled working columns
     basis: Floats
+    basis_low: Floats
+    amplification: Floats
     residual: Floats
     residual_low: Floats
     kept: Bools
     has_constant: Bools
-    r2_with_intercept: Floats
+    fvu_with_constant: Floats
 
     kind = "linear"
     rules = (
@@ -101,6 +103,15 @@ class LinearSolution(Solution):
 
     def directions(self, chunk: Chunk, group: int = 0) -> Floats:
         basis = self.basis[group]
+        if self.amplification[group] > 1e4:
+            # Nearly aliased columns cancel here, so each direction is summed in double-double.
+            own = Coordinates(self.design, self.response, self.shifts[group : group + 1])
+            high, low = (
+                np.pad(rows, ((0, 0), (0, 1)))[:, None] for rows in (basis, self.basis_low[group])
+            )
+            return np.array(
+                [own.combination(*row, chunk, False) for row in zip(high, low, strict=True)]
+            ).T
         shifted = self.design.matrix(chunk).T - self.shifts[group, 1:-1]
         return np.asarray(shifted @ basis[:, 1:].T + basis[:, 0])
 
@@ -119,7 +130,7 @@ def solve_products(
     def solve(start: int) -> None:
         part = slice(start, start + step)
         high, low = (np.ascontiguousarray(products[part, half]) for half in range(2))
-        out, work = Solved(*(array[part] for array in solved)), elimination.Work.of(columns)
+        out, work = Solved._make(array[part] for array in solved), elimination.Work.of(columns)
         elimination.solve(high, low, shifts[part], origins, scales[part], out, work)
 
     run_tasks(solve, range(0, groups, step))
@@ -162,9 +173,17 @@ def solve_linear(
     rank = solved.kept.sum(axis=1, dtype=float)
     totals = Totals(sums.moved(moments, response.origin), rank, None, rows.survey.log_weights)
     return LinearSolution(
-        *(model, response, rows, names, solved.params, solved.spread, totals, None),
-        *(design, shifts, scales, products, solved.basis, solved.residual, solved.residual_low),
-        *(solved.kept, solved.has_constant, 1 - solved.fvu_with_constant),
+        model=model,
+        response=response,
+        observations=rows,
+        names=names,
+        totals=totals,
+        errors=None,
+        design=design,
+        shifts=shifts,
+        scales=scales,
+        products=products,
+        **{name: array for name, array in solved._asdict().items() if name != "gains"},
     )
 
 

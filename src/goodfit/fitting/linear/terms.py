@@ -27,7 +27,8 @@ class TermSums:
         self.solution, self.terms = solution, solution.design.terms
         scales = solution.scales[0]
         origins = np.concatenate([[0.0], solution.design.origins, [solution.response.origin]])
-        self._offsets = (solution.shifts[0] + origins) * scales / scales[0]
+        # With a constant in the span the origins change no sum, and would only look like rounding.
+        self._offsets = (solution.shifts[0] + origins * (not self.centred)) * scales / scales[0]
         upper = np.triu(solution.products[0])
         self._products = upper + np.triu(upper, 1).transpose(0, 2, 1)
         self._owners = np.repeat(np.arange(len(self.terms)), [len(t.columns) for t in self.terms])
@@ -97,11 +98,8 @@ class TermSums:
         for term in np.flatnonzero(~slow):
             directions = np.linalg.qr(spread[:, self._owners == term])[0]
             shares[term] = np.sum((coordinates @ directions) ** 2) / self._total
-        having = ~self._within[slow]
-        with_it, without = (
-            self._subsets(having),
-            self._subsets(having & ~np.eye(len(slow), dtype=bool)[slow]),
-        )
+        having, itself = ~self._within[slow], np.identity(len(self.terms))[slow] > 0
+        with_it, without = self._subsets(having), self._subsets(having & ~itself)
         df[slow] = with_it[1] - without[1]
         shares[slow] = np.where(df[slow] > 0, np.maximum(with_it[0] - without[0], 0), 0)
         return shares, df
@@ -155,10 +153,16 @@ class TermSums:
             drop_f, drop_p_value = distributions.f_test(dropped, dropped_df, left, df_resid)
             return {
                 "term": [term.name for term in self.terms],
-                "df": df.astype(int), "sum_sq": shares * whole, "f": f, "p_value": p_value,
-                "drop_df": dropped_df.astype(int), "drop_sum_sq": dropped * whole,
-                "drop_f": drop_f, "drop_p_value": drop_p_value,
-                "partial_r2": dropped / (dropped + left), "vif": self._inflation(),
+                "df": df.astype(int),
+                "sum_sq": shares * whole,
+                "f": f,
+                "p_value": p_value,
+                "drop_df": dropped_df.astype(int),
+                "drop_sum_sq": dropped * whole,
+                "drop_f": drop_f,
+                "drop_p_value": drop_p_value,
+                "partial_r2": dropped / (dropped + left),
+                "vif": self._inflation(),
             }
 
     def shapley(self, seed: int) -> Shares:
