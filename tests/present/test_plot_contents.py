@@ -49,6 +49,11 @@ def test_rivals_on_other_scales_are_drawn_on_the_original_one():
     np.testing.assert_allclose(points(ax)[:, 1], y)
 
 
+@pytest.mark.parametrize(("order", "label"), [(None, "leverage"), ("row", "order given")])
+def test_a_diagnosis_along_the_rows_shows_their_order(order, label):
+    assert label in gf.fit("y ~ x", DATA).diagnose(order).plot().axes[-1].get_xlabel()
+
+
 def test_bars_follow_the_identities():
     # tss = 2, ess = 2, rss = 8, and so the cross term is -8.
     score = gf.score([3, 2, 1], [1, 2, 3])

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from goodfit import findings as kinds
 from goodfit.errors import GoodfitError
 from goodfit.present.plots import bars, curves, groups, single_views
 from goodfit.present.plots.abscissa import common_predictor
@@ -31,9 +30,7 @@ def views_of(result: Any) -> tuple[Views, str | None]:
             scene = Scene(result.result)
             found = single_views.views(scene)
             if "residuals" in found:
-                codes = [finding.code for finding in result.findings]
-                drifts = kinds.AUTOCORRELATION.code in codes and not result.order
-                checks = single_views.residual_views(scene, drifts)
+                checks = single_views.residual_views(scene, drifts=result.order == "row")
                 found = {**checks, **found, **checks}
             return found, scene.why_no_rows
         case Comparison():
