@@ -257,7 +257,7 @@ NON_NORMAL = _kind(
 CROSS_VALIDATED = _kind(
     "cross-validated",
     NOTE,
-    "Each row was predicted by a fit that did not see it, and all these errors are scored together.",
+    "Each row was predicted by a fit that did not see it, and these errors are scored together.",
     "If rows are related, by subject or in time, hold them out together with by= or order=.",
 )
 NOT_PREDICTABLE = _kind(
