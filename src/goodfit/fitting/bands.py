@@ -13,6 +13,9 @@ from goodfit.numerics.compiled import Floats
 from goodfit.stats import distributions, likelihood
 
 
+_WEIGHT_STEPS = 10
+
+
 class Bands(NamedTuple):
     predicted: Floats
     std_error: Floats
@@ -43,11 +46,16 @@ def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:
         values[columns[0]] = original_scale(solution, predicted, chunk)
     if all(name in values for name in rule.expression.columns):
         return rule.unchecked(replace(chunk, values=values))
-    # Weights that came as a column: a new row is like the old rows with the same prediction.
+    # Weights that came as a column: a new row is like the old rows with a similar prediction.
     old = solution.observations.checked().sample(20_000)
     assert old.weights is not None
-    places, which = np.unique(solution.predict(old), return_inverse=True)
-    logs = np.bincount(which, np.log(old.weights)) / np.bincount(which)
+    fitted = solution.predict(old)
+    levels, which = np.unique(fitted, return_inverse=True)
+    if len(levels) > _WEIGHT_STEPS:
+        which = np.argsort(np.argsort(fitted)) * _WEIGHT_STEPS // len(fitted)
+    places, logs = (
+        np.bincount(which, v) / np.bincount(which) for v in (fitted, np.log(old.weights))
+    )
     return np.exp(np.interp(predicted, places, logs))
 
 

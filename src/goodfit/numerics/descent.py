@@ -107,6 +107,7 @@ def descend(
     space.loaded[0] = -1
     for job in range(len(jobs.groups)):
         group, status = jobs.groups[job], Status.RUNNING.value
+        count = rows.starts[group + 1] - rows.starts[group]
         for j in range(k):
             s.best[j] = s.trial[j] = min(max(jobs.params[job, j], s.lower[j]), s.upper[j])
         state.rss, state.evaluations, state.tolerance = math.inf, 0, tolerance
@@ -121,7 +122,7 @@ def descend(
             if projecting:
                 _project(p, rows, group, space, s)
             _fold(p, rows, group, s.trial, space, s.trial_factor)
-            status = marquardt.decide(s, 1.0, projecting if projections > 1 else 0)
+            status = marquardt.decide(s, count, projecting if projections > 1 else 0)
         jobs.rss[job], jobs.status[job] = state.rss, status
         if projections > 1 and status != Status.UNDEFINED:
             # Rivals are compared on this sum, and must not win by their own rounding errors.

@@ -37,17 +37,19 @@ from goodfit.numerics.lanes import (
 
 EPSILON = 2.0**-52
 FIRST_DAMPING, LEAST_DAMPING = 1e-3, 1e-28
+_WINDOW = 20  # evaluations
 
 
 class Status(IntEnum):
     RUNNING = 0  # also: out of evaluations
     CONVERGED = 1
     STALLED = 2  # no step helps, yet the slope is not zero
-    UNDEFINED = 3  # the model or a derivative is not finite at the start
+    DRIFTING = 3  # the parameters keep moving, but the residual sum no longer falls
+    UNDEFINED = 4  # the model or a derivative is not finite at the start
 
 
 Flags = Annotated[NDArray[np.bool_], array_type(bool, 2)]
-_NUMBERS = "rss damping growth promised size tolerance evaluations"
+_NUMBERS = "rss damping growth promised size tolerance evaluations earlier_rss earlier_promise"
 _STATE = record_type(_NUMBERS.split())
 
 
@@ -55,6 +57,7 @@ class Solver(NamedTuple):
     state: Annotated[NDArray[np.void], array_type(_STATE)]
     best: Vector
     trial: Vector
+    earlier: Vector  # the best point some evaluations ago
     lower: Vector
     upper: Vector
     lengths: Vector  # the longest that each column of J has been: the parameters' units
@@ -69,9 +72,9 @@ class Solver(NamedTuple):
     @classmethod
     def of(cls, lower: Vector, upper: Vector) -> "Solver":
         k = len(lower)
-        best, trial, lengths, slope, step, penalty = np.zeros((6, k))
+        best, trial, earlier, lengths, slope, step, penalty = np.zeros((7, k))
         factors, stack = np.zeros((3, k + 1, k + 1)), np.zeros((k + 1, 2 * k + WIDTH))
-        vectors = best, trial, lower, upper, lengths, slope, step, penalty
+        vectors = best, trial, earlier, lower, upper, lengths, slope, step, penalty
         return cls(np.zeros(1, _STATE), *vectors, factors[0], factors[1], factors[2], stack)
 
 
@@ -225,9 +228,10 @@ def _propose(s: Solver, undamped: int) -> float:
 
 
 @inner
-def _accept(s: Solver, rss: float, size_of_y: float) -> None:
+def _accept(s: Solver, rss: float) -> None:
     state = s.state[0]
-    state.rss, state.size, state.growth = rss, size_of_y, 2.0
+    # `size` is that of the numbers whose rounding ends up in the residuals; y's own is 1.
+    state.rss, state.size, state.growth = rss, 1.0, 2.0
     for j in range(len(s.best)):
         length = column_length(s.trial_factor, j)
         s.best[j], s.slope[j] = s.trial[j], _slope(s.trial_factor, j)
@@ -249,7 +253,22 @@ def _is_level(s: Solver) -> bool:
 
 
 @inner
-def decide(s: Solver, size_of_y: float, undamped: int) -> int:
+def _review(s: Solver, rows: int) -> int:
+    """Stop if the last evaluations gained next to nothing, and are not closing in on a point."""
+    state, moved = s.state[0], False
+    for j in range(len(s.best)):
+        moved |= abs(s.best[j] - s.earlier[j]) > 0.05 * abs(s.best[j])
+        s.earlier[j] = s.best[j]
+    idle = state.earlier_rss - state.rss < 1e-5 * state.rss / rows
+    closing_in = state.promised < 0.1 * state.earlier_promise and not moved
+    state.earlier_rss, state.earlier_promise = state.rss, state.promised
+    if closing_in or not idle or state.evaluations == 1:
+        return Status.RUNNING.value
+    return Status.CONVERGED.value if _is_level(s) and not moved else Status.DRIFTING.value
+
+
+@inner
+def decide(s: Solver, rows: int, undamped: int) -> int:
     """Judge the trial point by `trial_factor`, then set the next one or say why not.
 
     The first `undamped` parameters take full steps, for variable projection.
@@ -274,7 +293,7 @@ def decide(s: Solver, size_of_y: float, undamped: int) -> int:
         ratio = gain / state.promised
     accepted = ratio > 1e-4
     if accepted:
-        _accept(s, rss, size_of_y)
+        _accept(s, rss)
         relief = 0.02 if abs(ratio - 1) < 0.1 else max(1 / 3, 1 - (2 * min(ratio, 1.0) - 1) ** 3)
         state.damping = max(state.damping * relief, LEAST_DAMPING)
     else:
@@ -291,14 +310,14 @@ def decide(s: Solver, size_of_y: float, undamped: int) -> int:
         state.damping = LEAST_DAMPING
         state.promised = _propose(s, undamped)
     if state.promised > negligible:
-        return Status.RUNNING.value
+        return _review(s, rows) if state.evaluations % _WINDOW == 1 else Status.RUNNING.value
     return Status.CONVERGED.value if _is_level(s) else Status.STALLED.value
 
 
 @kernel
-def advance(s: Solver, size_of_y: float) -> int:
+def advance(s: Solver, rows: int) -> int:
     """`decide`, for passes that are driven from Python."""
-    return decide(s, size_of_y, 0)
+    return decide(s, rows, 0)
 
 
 @kernel

@@ -261,7 +261,7 @@ class Fit(Assessed, Modelled[float]):
         from goodfit.fitting.validation import cross_validate
 
         totals, found = cross_validate(self.solution(), folds, by, order, seed)
-        return Score(totals, notes=found)
+        return Score(totals, notes=found, names=(self.response, "held-out predictions"))
 
     def _contents(self) -> dict[str, Any]:
         names = ["model", "kind", "response", "predictors", "weights", "cov", "converged", "n"]

@@ -52,6 +52,7 @@ class Assessed(Measured[float]):
 class Score(Assessed):
     _scored: Scored | None
     _index: int | None
+    _names: tuple[str, str]
     _notes: tuple[Finding, ...]
 
     def __init__(
@@ -60,18 +61,20 @@ class Score(Assessed):
         scored: Scored | None = None,
         index: int | None = None,
         notes: Sequence[Finding] = (),
+        names: tuple[str, str] = ("y", "predicted"),
     ) -> None:
         self._set(_totals=totals, _scored=scored, _index=index, _notes=tuple(notes))
+        self._set(_names=(scored.question.y, scored.question.predicted) if scored else names)
         self._set(_from_pandas=bool(scored and scored.from_pandas))
 
     @property
     def response(self) -> str:
-        return self._scored.question.y if self._scored else "y"
+        return self._names[0]
 
     @property
     def model(self) -> str:
         """The name of the predictions."""
-        return self._scored.question.predicted if self._scored else "predicted"
+        return self._names[1]
 
     @property
     def weights(self) -> str | None:

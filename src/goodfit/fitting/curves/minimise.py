@@ -65,7 +65,9 @@ def summarise(problem: Problem, jobs: Jobs) -> Minima:
     spread, loose = determine(problem, jobs)
     spread /= problem.units[jobs.groups, None, None]
     rank = np.full(len(spread), float(problem.curve.free.sum()))
-    converged = (jobs.status == Status.CONVERGED) & np.isfinite(jobs.params).all(axis=1)
+    # Where parameters can run off at no cost, the least sum is reached though they never rest.
+    flat = ((jobs.status == Status.DRIFTING) | (jobs.status == Status.STALLED)) & loose.any(axis=1)
+    converged = ((jobs.status == Status.CONVERGED) | flat) & np.isfinite(jobs.params).all(axis=1)
     return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool))
 
 
@@ -75,7 +77,10 @@ def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FIN
     preferred = entries.canonical(problem.curve, jobs.params)
     if preferred is not jobs.params:
         moved = np.flatnonzero((preferred != jobs.params).any(axis=1))
-        _put(jobs, moved, problem.descend(groups[moved], preferred[moved], FINISH, factors=True))
+        again = problem.descend(groups[moved], preferred[moved], FINISH, factors=True)
+        # Far out on a plateau, the other form can lose everything to cancellation.
+        kept = (again.rss < jobs.rss[moved]) | same_minimum(again.rss, jobs.rss[moved])
+        _put(jobs, moved[kept], Jobs._make(array[kept] for array in again))
     if problem.curve.kinked.any():
         for job in np.flatnonzero(jobs.status == Status.STALLED)[:, None]:
             # A minimum with a corner on a data point has no zero slope, but the rest of it does.
@@ -120,10 +125,12 @@ def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple
     if problem.curve.searched.any():
         search(problem, groups, best, seeds)
     jobs = _finish(problem, groups, best.params[groups])
-    if len(slow := np.flatnonzero(jobs.status != Status.CONVERGED)):
-        effort = _LAST_TRY if len(problem.sizes) <= FEW_GROUPS else _PROJECTED
-        _put(jobs, slow, _finish(problem, groups[slow], jobs.params[slow], effort))
     minima = summarise(problem, jobs)
+    if len(slow := np.flatnonzero(~minima.converged)):
+        effort = _LAST_TRY if len(problem.sizes) <= FEW_GROUPS else _PROJECTED
+        again = _finish(problem, groups[slow], jobs.params[slow], effort)
+        minima.put(slow, summarise(problem, again))
+        jobs.rss[slow] = again.rss
     if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
         minima.rank[flat] = generic_rank(problem, groups[flat], minima.params[flat])
     return minima, jobs.rss

@@ -128,7 +128,9 @@ class Called(Loaded):
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
         effort = effort._replace(tolerance=max(effort.tolerance, _FINITE_DIFFERENCE_TOLERANCE))
-        drive(partial(self._factor, slopes=effort.evaluations > 0), jobs, effort, limits)
+        drive(
+            partial(self._factor, slopes=effort.evaluations > 0), self.sizes, jobs, effort, limits
+        )
 
     def _factor(self, group: int, params: Floats, slopes: bool) -> Floats:
         rows, k = slice(*self.rows.starts[group : group + 2]), len(params)
@@ -157,7 +159,7 @@ class Driven(Problem):
         self.units = sample.units * np.sqrt(self.sizes / sample.sizes)
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
-        drive(self._factor, jobs, effort, limits)
+        drive(self._factor, self.sizes, jobs, effort, limits)
 
     def _factor(self, group: int, params: Floats) -> Floats:
         fold = partial(_factor_of, self.curve, self._response, self.units, params)
@@ -193,7 +195,11 @@ def stacked(first: Floats, second: Floats) -> Floats:
 
 
 def drive(
-    factor_at: Callable[[int, Floats], Floats], jobs: Jobs, effort: Effort, limits: Limits
+    factor_at: Callable[[int, Floats], Floats],
+    sizes: Ints,
+    jobs: Jobs,
+    effort: Effort,
+    limits: Limits,
 ) -> None:
     solver = Solver.of(*limits)
     for job, group in enumerate(jobs.groups.tolist()):
@@ -202,7 +208,7 @@ def drive(
         solver.state["tolerance"], status = effort.tolerance, Status.RUNNING.value
         for _ in range(max(effort.evaluations, 1)):
             solver.trial_factor[:] = factor_at(group, solver.trial.copy())
-            if (status := marquardt.advance(solver, 1.0)) != Status.RUNNING:
+            if (status := marquardt.advance(solver, int(sizes[group]))) != Status.RUNNING:
                 break
         jobs.params[job], jobs.rss[job], jobs.status[job] = (
             solver.best,

@@ -42,7 +42,7 @@ class _Schedule:
         if isinstance(problem, Called):
             return cls(400, 8, 2, 2, 6) if alone else cls(100, 3, 1, 0, 2)
         if depth <= 2:
-            return cls(150 * depth, 12 * depth, 4, 0, 6) if alone else cls(24 * depth, 4, 3, 0, 2)
+            return cls(150 * depth, 12 * depth, 4, 0, 6) if alone else cls(24 * depth, 6, 3, 0, 3)
         return (
             cls(min(300 * depth, 2000), 40, 8, 2 * depth, 60) if alone else cls(300, 12, 4, 2, 12)
         )
@@ -134,7 +134,7 @@ def _search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, schedule: 
         drawn = draw(problem, groups, dice, base, keep)
         glances = max(int(schedule.glances * share), 2)
         # Beside the best-looking draws go some at random: a good fit can hide a poor basin.
-        lucky = drawn[:, : glances // 3]
+        lucky = drawn[:, : glances * (2 if turn and not schedule.patience else 1) // 3]
         starts = narrow(problem, groups, drawn, SCREEN, glances - lucky.shape[1])[0]
         starts = np.concatenate([starts, lucky] + [seeds] * (turn == 0), axis=1)
         starts = narrow(problem, groups, starts, _GLANCE, schedule.polishes)[0]

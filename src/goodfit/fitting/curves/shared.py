@@ -65,7 +65,13 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
         joint = _Joint(problem, minimise_chunk(held, response, chunk)[1].params)
         outer = new_jobs(np.zeros(1, np.int64), start[None], False)
         limits = curve.lower[local:], curve.upper[local:]
-        drive(lambda _, shared: joint.reduced(joint.groups_at(shared)), outer, _OUTER, limits)
+        drive(
+            lambda _, shared: joint.reduced(joint.groups_at(shared)),
+            np.array([len(chunk)]),
+            outer,
+            _OUTER,
+            limits,
+        )
         return joint, outer
 
     usable = separate.params[separate.sound if separate.sound.any() else slice(None), local:]

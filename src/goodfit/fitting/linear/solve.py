@@ -165,6 +165,8 @@ def solve_linear(
         products, solved = solve(fold(exact))
     misfit = partial(coordinates.misfit, solved.residual, solved.residual_low, not exact)
     moments, gradients = rows.fold(misfit, Misfit.merged)
+    if (moments["n"] < rows.n).any():
+        raise GoodfitError("A coefficient is beyond the range of float64. Rescale the variables.")
     if not exact:
         # One step of refinement; it changes the residual sum only to second order.
         steps = np.einsum("gjk,gk->gj", solved.basis, gradients[:, :-1])
