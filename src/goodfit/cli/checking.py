@@ -10,12 +10,12 @@ from goodfit.findings import CATALOGUE, Finding, Severity
 from goodfit.progress import tracked
 from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Check, Diagnosis
-from goodfit.results.grouped import Grouped, GroupedFit
+from goodfit.results.grouped import Grouped
 from goodfit.results.predictions import PredictionComparison
 from goodfit.results.score import Assessed
 
 # Groups are checked one by one, which is slow beside fitting them.
-_MOST_GROUPS, _MOST_ROWS = 100, 100_000
+_MOST_GROUPS, _MOST_ROWS = 100, 50_000
 
 
 class GroupChecks(NamedTuple):
@@ -33,8 +33,7 @@ def diagnose(result: Any, order: str | None) -> Diagnosis | None:
 
 
 def is_quick(result: Grouped[Any]) -> bool:
-    fit = next(iter(getattr(result, "fits", {}).values()), result)
-    return isinstance(fit, GroupedFit) and len(fit) <= _MOST_GROUPS and not fit.n.sum() > _MOST_ROWS
+    return len(result) <= _MOST_GROUPS and bool(np.nansum(result.columns()["n"]) <= _MOST_ROWS)
 
 
 def diagnose_groups(result: Grouped[Any], order: str | None) -> GroupChecks:
@@ -49,7 +48,10 @@ def diagnose_groups(result: Grouped[Any], order: str | None) -> GroupChecks:
                 failing[code].append(result.key_at(place))
     findings = [
         CATALOGUE[code].found(
-            f"{len(keys):,} of {counted(len(result), 'group')} ({listed(list(map(repr, keys)), 3)}): {CATALOGUE[code].meaning}",
+            (
+                f"{len(keys):,} of {counted(len(result), 'group')} "
+                f"({listed(list(map(repr, keys)), 3)}): {CATALOGUE[code].meaning}"
+            ),
             groups=len(keys),
             examples=keys[:5],
         )

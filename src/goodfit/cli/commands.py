@@ -96,6 +96,8 @@ def fit(
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
     folds = values.folds(validation.cv)
     names = [name.strip() for text in shared or () for name in text.split(",")]
+    if not uncertainty.cluster:
+        refuse("as 'cluster' without --cluster, which names their column", cov=cov == "cluster")
     if names and not by:
         refuse("without --by, which says what the groups are", shared=names)
     if names:
@@ -114,7 +116,7 @@ def fit(
         outcome.about(result)
         if names:
             outcome.add_separate(gf.compare({"shared": result, "separate": gf.fit(model, **given)}))
-        if validating:
+        if validating and not outcome.failed:
             outcome.add_validation(
                 result.cross_validate(
                     folds, by=validation.cv_by, order=validation.cv_order, seed=uncertainty.seed

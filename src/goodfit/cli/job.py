@@ -75,7 +75,7 @@ class Job:
             )
             if not checks.no_checks:
                 wanted = gate.needs_checks or checks.order or self.common.outputs.table == "checks"
-                outcome.add_checks(checks.order, bool(wanted))
+                outcome.add_checks(checks.order, bool(wanted), machine.scheduler is None)
             outcome.add_table(self.common.outputs.table)
             if self.predict:
                 # The layout belongs to the one file; how numbers are spelt is likely the same.

@@ -1,5 +1,6 @@
 """A result, and what the options added to it. The report and the JSON both come from here."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,12 @@ from goodfit.results.predictions import PredictionComparison
 from goodfit.results.score import Score
 
 _MOST_PRINTED = 100
+
+
+def _with_flags(finding: Finding) -> Finding:
+    """The library's advice is written for Python."""
+    advice = re.sub(r"\b(cov|criterion)='(\w+)'", r"--\1 \2", finding.advice)
+    return replace(finding, advice=advice)
 
 
 class Outcome:
@@ -62,13 +69,14 @@ class Outcome:
         rivals = getattr(self.result, "fits", None) or getattr(self.result, "scores", {})
         return [finding for rival in rivals.values() for finding in rival.findings]
 
-    def add_checks(self, order: str | None, insist: bool) -> None:
+    def add_checks(self, order: str | None, insist: bool, local: bool) -> None:
+        """Groups are checked only if that is quick, or the options `insist`."""
         if not isinstance(self.result, Grouped):
             self.diagnosis = self._json["diagnosis"] = checking.diagnose(self.result, order)
             if self.diagnosis:
                 self._checks = self.diagnosis.columns()
                 self._findings += self.diagnosis.findings
-        elif insist or checking.is_quick(self.result):
+        elif insist or (local and checking.is_quick(self.result)):
             self._checks, found = checking.diagnose_groups(self.result, order)
             self._findings += found
         else:
@@ -92,7 +100,7 @@ class Outcome:
         ]
 
     def add_bootstrap(self, resamples: int | None, seed: int) -> None:
-        if resamples is not None:
+        if resamples is not None and not self.failed:
             limits = self.result.r2_interval(
                 self._level, method="bootstrap", seed=seed, resamples=resamples
             )
@@ -111,7 +119,10 @@ class Outcome:
     def add_inverse(self, targets: Sequence[float] | None, replicates: int) -> None:
         if targets and not self.failed:
             columns = self.result.inverse_columns(targets, self._level, replicates)
-            title = f"{self.result.predictors[0]} (x) for each reading (y), with {digits.level(self._level)} intervals"
+            title = (
+                f"{self.result.predictors[0]} (x) for each reading (y), with "
+                f"{digits.level(self._level)} intervals"
+            )
             self._add_listing("inverse", title, columns, 1)
 
     def add_predictions(self, path: str, read: Mapping[str, Any]) -> None:
@@ -126,7 +137,10 @@ class Outcome:
             inputs |= {**rows.labels, **rows.values}
         if isinstance(self.result, Fit):
             columns = self.result.band_columns(source, self._level)
-            title = f"Predicted {self.result.response}, with {digits.level(self._level)} intervals for the mean and for a new row"
+            title = (
+                f"Predicted {self.result.response}, with {digits.level(self._level)} intervals "
+                "for the mean and for a new row"
+            )
         else:
             columns = {"predicted": self.result.predict(source)}
             title = (
@@ -150,8 +164,10 @@ class Outcome:
     def _columns(self, kind: str | None) -> Mapping[str, Any]:
         if isinstance(self.result, Fit) and kind in (None, "parameters"):
             return self.result.parameter_columns(self._level)
-        if isinstance(self.result, PredictionComparison) and self._level != 0.95:
-            self._sentences.append("The intervals in the table that was asked for are at 95%.")
+        if self._level != 0.95 and (
+            kind == "standards" or isinstance(self.result, PredictionComparison)
+        ):
+            self._sentences.append("In --table and --out, these intervals stay at 95%.")
         return dict(self.result.columns(kind))
 
     def columns(self) -> Mapping[str, Any]:
@@ -176,5 +192,5 @@ class Outcome:
             document,
             verdict=(*document.verdict, *self._sentences),
             tables=(*document.tables, *self._tables),
-            findings=gravest_first([*document.findings, *self.findings]),
+            findings=gravest_first(map(_with_flags, [*document.findings, *self.findings])),
         )

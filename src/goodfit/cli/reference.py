@@ -17,7 +17,10 @@ def _curve(entry: Entry) -> list[str]:
 
 def curves(name: str | None) -> str:
     if name is None:
-        usage = 'Use one as "signal = logistic4(dose)". They add up: "y = gaussian(x) + gaussian(x) + c". No start values are needed.'
+        usage = (
+            'Use one as "signal = logistic4(dose)". No start values are needed. They add up, as '
+            'in "y = gaussian(x) + gaussian(x) + c".'
+        )
         return paragraphs(
             [*(line for entry in LIBRARY.values() for line in _curve(entry)), "", usage]
         )

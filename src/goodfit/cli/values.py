@@ -12,7 +12,7 @@ def _by_parameter(
     option: str, texts: Iterable[str] | None, read: Callable[[str], Value], form: str
 ) -> dict[str, Value]:
     found: dict[str, Value] = {}
-    for text in (part for text in texts or () for part in text.split(",")):
+    for text in (part for whole in texts or () for part in whole.split(",")):
         name, _, value = (word.strip() for word in text.rpartition("="))
         if name in found:
             raise GoodfitError(f"{option} names {name!r} twice. Give each parameter once.")

@@ -3,6 +3,7 @@
 import math
 
 UNDEFINED = "n/a"
+_ROUNDING = 2e-15
 
 
 def _decade(value: float) -> int:
@@ -27,7 +28,7 @@ def fixed(value: float, places: int = 2) -> str:
 
 
 def count(value: float) -> str:
-    return f"{value:,.0f}" if math.isfinite(value) else UNDEFINED
+    return f"{value:,.0f}" if abs(value) < 1e15 and float(value).is_integer() else number(value)
 
 
 def to_error(value: float, error: float) -> str:
@@ -35,27 +36,39 @@ def to_error(value: float, error: float) -> str:
     if not (math.isfinite(value) and 0 < error < math.inf):
         return number(value, 6)
     last = _decade(float(f"{error:.1e}")) - 1
+    if -7 < last <= 0 and abs(value) < 10.0 ** (last + 15):
+        return f"{value:z.{-last}f}"
     if abs(value) < 10.0**last / 2:
-        return fixed(0.0, max(-last, 0)) if last > -7 else "0"
-    digits = _decade(round(value, -last) or value) - last + 1
-    return number(value, min(max(digits, 1), 15))
+        return "0"
+    return number(value, min(max(_decade(value) - last + 1, 1), 15))
+
+
+def shares(*values: float, places: int = 4) -> list[str]:
+    """For R² and its kin, all to the same place. Only 1, up to rounding, is shown as 1."""
+    ordinary = [value for value in values if abs(value) < 10 and abs(1 - value) > _ROUNDING]
+    places = max([places, *(1 - _decade(1 - value) for value in ordinary)])
+    return [
+        fixed(v, places) if v in ordinary else "1" if abs(1 - v) <= _ROUNDING else number(v)
+        for v in values
+    ]
 
 
 def share(value: float, places: int = 4) -> str:
-    """For R² and its kin: only 1 itself is shown as 1."""
-    if not abs(value) < 100:
-        return number(value)
-    if value == 1:
-        return "1"
-    return fixed(value, min(max(places, 1 - _decade(1 - value)), 16))
+    return shares(value, places=places)[0]
+
+
+def weight(value: float) -> str:
+    return "<0.001" if 0 <= value < 0.001 else ">0.999" if value > 0.999 else fixed(value, 3)
 
 
 def percent(fraction: float) -> str:
     """Return "3.9%"; only none is 0% and only all is 100%."""
+    if not math.isfinite(fraction):
+        return UNDEFINED
     if 0 < abs(fraction) < 0.1:
         return f"{number(100 * fraction, 2)}%"
     places = 0 if fraction == 1 or abs(1 - fraction) > 0.01 else -_decade(1 - fraction) - 2
-    return f"{fixed(100 * fraction, places)}%" if math.isfinite(fraction) else UNDEFINED
+    return f"{fixed(100 * fraction, places)}%"
 
 
 def p_value(value: float) -> str:

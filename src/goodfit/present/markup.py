@@ -20,8 +20,8 @@ _LATEX = str.maketrans(
 _NEGATIVE = re.compile(r"^-(?=[\di])")
 
 
-def markdown(columns: Mapping[str, Any], keys: int = 0) -> str:
-    table = tabulate("", columns, keys=keys)
+def markdown(columns: Mapping[str, Any]) -> str:
+    table = tabulate("", columns)
     header, *rows = (
         [visible(cell).translate(_MARKDOWN) for cell in row] for row in (table.header, *table.rows)
     )
@@ -29,9 +29,9 @@ def markdown(columns: Mapping[str, Any], keys: int = 0) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def latex(columns: Mapping[str, Any], keys: int = 0) -> str:
+def latex(columns: Mapping[str, Any]) -> str:
     """Return a tabular that needs no package."""
-    table = tabulate("", columns, keys=keys)
+    table = tabulate("", columns)
     header, *rows = (
         " & ".join(_NEGATIVE.sub("$-$", visible(cell).translate(_LATEX)) for cell in row) + r" \\"
         for row in (table.header, *table.rows)

@@ -1,5 +1,6 @@
 """A document as lines of text, 80 columns wide."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,9 @@ from goodfit.present.document import Document, Table
 WIDTH = 80
 _GAP = "  "
 _NARROWEST = 18  # a column of text is wrapped down to this, before the table is split
-_LONGEST_CELL, _LONGEST_PARAGRAPH = 240, 1600
+_LONGEST_CELL, _LONGEST_PARAGRAPH = 240, 1200
+_WORD = re.compile(r"'[^']{1,40}'\S?(?!\S)|\S+")  # a short quoted name stays on one line
+_PLAIN_NUMBER = re.compile(r"[<>-]?[\d,]+(\.\d+)?")
 _BOLD = "1"
 _COLOURS = {Severity.NOTE: "36", Severity.WARNING: "33", Severity.ERROR: "31"}
 
@@ -46,7 +49,7 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
     if width_of(text) <= width:
         return [text] if text else []
     lines, line = [], ""
-    for word in text.split():
+    for word in _WORD.findall(text):
         if line and width_of(f"{line} {word}") <= width:
             line += f" {word}"
             continue
@@ -85,14 +88,27 @@ class _Pen:
 
     def table(self, table: Table) -> list[str]:
         header, *rows = (tuple(map(self.safe, row)) for row in (table.header, *table.rows))
+        columns = zip(zip(*rows, strict=True), table.numeric, strict=False)
+        rows = list(zip(*(_aligned(c) if numeric else c for c, numeric in columns), strict=True))
         # A heading that only repeats the first column's would cost a line of the screen.
-        repeats = table.header[0] and table.title.casefold().startswith(table.header[0].casefold())
+        repeats = len(table.header[0]) > 3 and table.title.casefold().startswith(
+            table.header[0].casefold()
+        )
         lines = (
             [] if repeats else [self.styled(line, _BOLD) for line in self.paragraph(table.title)]
         )
         for place, part in enumerate(_parts(replace(table, header=header, rows=tuple(rows)))):
             lines += [""] * (place > 0) + part
         return lines + self.paragraph(table.note)
+
+
+def _aligned(cells: Sequence[str]) -> Sequence[str]:
+    """Pad on the right, so that the decimal points line up."""
+    if any(re.search(r"\de|\d ", cell) for cell in cells):
+        return cells
+    tails = [len(m[1] or "") if (m := _PLAIN_NUMBER.fullmatch(c)) else None for c in cells]
+    longest = max(tail or 0 for tail in tails)
+    return [c if t is None else c + " " * (longest - t) for c, t in zip(cells, tails, strict=True)]
 
 
 def _parts(table: Table) -> Iterator[list[str]]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from goodfit.findings import Finding, Severity
 from goodfit.present.document import Document
 from goodfit.present.summaries import checks, comparisons, fits, groups, predictions, scores
@@ -20,7 +22,9 @@ def summarise(
     result: Any, *, full: bool = False, diagnosis: Diagnosis | None = None, level: float = 0.95
 ) -> Document:
     """`full` adds the longer tables. `diagnosis` is that of the result, or of its winner."""
-    document = _describe(result, Detail(full, diagnosis, level))
+    # An overflow shows as inf or n/a; printing must not warn about it as well.
+    with np.errstate(all="ignore"):
+        document = _describe(result, Detail(full, diagnosis, level))
     tables = (*document.tables, *([checks.check_table(diagnosis)] if diagnosis and full else []))
     return replace(
         document,

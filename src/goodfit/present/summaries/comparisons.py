@@ -17,6 +17,7 @@ from goodfit.results.fit import Fit
 from goodfit.results.frames import as_list
 
 _HEADINGS = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "r2": "R²"}
+_HEADINGS |= {"rmse_original": "rmse", "r2_original": "R²"}
 
 
 def ranking_table(result: Comparison, detail: Detail) -> Table:
@@ -26,15 +27,19 @@ def ranking_table(result: Comparison, detail: Detail) -> Table:
     )
     if detail.full:
         names = ["loglik", *(c for c in ("aic", "aicc", "bic") if c != result.criterion), *names]
-    names = ["model", "k", *names, "rmse_original" if "rmse_original" in columns else "sigma", "r2"]
+    errors = ["rmse_original", "r2_original"] if "r2_original" in columns else ["sigma", "r2"]
+    names = ["model", "k", *names, *errors]
     # Under cross-validation a delta is in the response's units, not a log-likelihood's.
-    styles = ["rmse" if name == "delta" and result.criterion == "cv" else name for name in names]
+    styles = ["aic" if name == "delta" and result.criterion != "cv" else name for name in names]
     cells = [
         [cell(style, v) for v in as_list(columns[name])]
         for name, style in zip(names, styles, strict=True)
     ]
+    note = "rmse and R² are on the original scale." * ("r2_original" in columns)
     title = f"Models ranked by {CRITERION_NAMES[result.criterion]}"
-    return table_of(title, [_HEADINGS.get(n, n) for n in names], zip(*cells, strict=True), "<>")
+    return table_of(
+        title, [_HEADINGS.get(n, n) for n in names], zip(*cells, strict=True), "<>", note
+    )
 
 
 def nested_table(result: Comparison, detail: Detail) -> Table:
@@ -69,7 +74,10 @@ def conclusion(result: Comparison, findings: tuple[Finding, ...]) -> str:
     if result.criterion == "cv":
         return f"{result.best!r} predicts held-out rows best, by {digits.number(lead, 3)} in rmse."
     weight = digits.percent(result.weights[result.best])
-    return f"{result.best!r} is the best of these models: it leads by {digits.fixed(lead, 1)} in {criterion} and has {weight} of the weight."
+    return (
+        f"{result.best!r} is the best of these models: it leads by {digits.fixed(lead, 1)} in "
+        f"{criterion} and has {weight} of the weight."
+    )
 
 
 def comparison(result: Comparison, detail: Detail) -> Document:
@@ -81,14 +89,14 @@ def comparison(result: Comparison, detail: Detail) -> Document:
     ) or result.ranking_findings
     verdict, tables = [conclusion(result, findings)], [ranking_table(result, detail)]
     if isinstance(winner := result.fits.get(result.best or ""), Fit):
-        verdict += [
-            r2_sentence(winner, "Its R²"),
-            "R² charges nothing for parameters, so it plays no part in the ranking.",
-        ]
+        verdict.append(r2_sentence(winner, "Its R²", "; R² cannot choose between models"))
         verdict.append(check_sentence(detail.diagnosis))
         tables.append(parameter_table(winner, detail, f"Estimates for {result.best}"))
         findings += tuple(f for f in winner.findings if f.severity.at_least(Severity.WARNING))
     if thorough:
         tables.append(nested_table(result, detail))
-    title = f"{counted(len(result.fits), 'model')} of {counted(n, 'row')}, ranked by {CRITERION_NAMES[result.criterion]}"
+    title = (
+        f"{counted(len(result.fits), 'model')} of {counted(n, 'row')}, ranked by "
+        f"{CRITERION_NAMES[result.criterion]}"
+    )
     return Document(title, "", tuple(verdict), tuple(tables), findings)

@@ -37,5 +37,5 @@ def validation_table(held_out: Score) -> Table:
 
 def bootstrap_table(limits: tuple[float, float], level: float, resamples: int) -> Table:
     header = "bootstrap", f"{digits.level(level)} low", "high", "resamples"
-    row = "R²", *(digits.share(limit, 3) for limit in limits), digits.count(resamples)
+    row = "R²", *digits.shares(*limits, places=3), digits.count(resamples)
     return table_of("Bootstrap", header, [row], "<>")

@@ -9,7 +9,7 @@ from goodfit.present.document import Document, Table
 from goodfit.present.summaries import scores
 from goodfit.present.summaries.checks import check_sentence
 from goodfit.present.summaries.detail import MANY_PASSES_ROWS, Detail, if_available
-from goodfit.present.tabulation import table_of, tabulate
+from goodfit.present.tabulation import label, table_of, tabulate
 from goodfit.results.fit import Fit
 
 
@@ -36,7 +36,8 @@ def parameter_table(result: Fit, detail: Detail, title: str = "Parameters") -> T
         ends = [digits.to_error(end, error) for end in (low, high)]
         spread = ["fixed", "", ""] if name in result.fixed else [digits.number(error, 2), *ends]
         tested = [digits.p_value(result.p_values[name])] if result.kind == "linear" else []
-        rows.append([name, digits.to_error(value, error), *spread, *tested])
+        estimate = label(value) if name in result.fixed else digits.to_error(value, error)
+        rows.append([name, estimate, *spread, *tested])
     notes = []
     if result.kind == "curve":
         notes.append(f"{'Profile-likelihood' if method == 'profile' else 'Wald'} intervals.")
@@ -95,7 +96,10 @@ def _measures(result: Fit, detail: Detail) -> Table:
 
 def _conclusion(result: Fit) -> str:
     if _has(result, kinds.NO_EFFECT):
-        return "The curve fits no better than a constant, so its parameters mean nothing and are not shown."
+        return (
+            "The curve fits no better than a constant, so its parameters mean nothing and are "
+            "not shown."
+        )
     if _has(result, kinds.NOT_IDENTIFIABLE):
         return "The curve follows the data, but they do not determine all of its parameters."
     if _has(result, kinds.EXACT_FIT):
@@ -105,7 +109,10 @@ def _conclusion(result: Fit) -> str:
         return f"{result.response} scatters about the curve with a standard deviation of {size}."
     if result.kind != "linear" or math.isnan((test := result.f_test).p_value):
         return ""
-    evidence = f"F = {digits.number(test.f, 3)} on {digits.count(test.df_effect)} and {digits.count(test.df_error)} df, {digits.p_equals(test.p_value)}"
+    evidence = (
+        f"F = {digits.number(test.f, 3)} on {digits.count(test.df_effect)} and "
+        f"{digits.count(test.df_error)} df, {digits.p_equals(test.p_value)}"
+    )
     claim = "fits better" if test.p_value < 0.05 else "is not shown to fit better"
     return (
         f"The model {claim} than {'the mean' if test.against == 'mean' else 'zero'} ({evidence})."
@@ -133,13 +140,17 @@ def _longer_tables(result: Fit, detail: Detail) -> list[Table]:
     return tables
 
 
+def names_sentence(curve: Fit) -> str:
+    columns = ", ".join(dict.fromkeys((curve.response, *curve.predictors)))
+    return f"Columns: {columns}. Parameters: {', '.join(curve.params) or 'none'}."
+
+
 def fit(result: Fit, detail: Detail) -> Document:
     rows = f" to {scores.rows_phrase(result)}" if result.n > 0 else ""
     noun = {"curve": "Curve", "linear": "Linear model"}.get(result.kind, "Model")
-    subtitle = f"{noun} fitted{rows}." if result.converged else f"{noun} not fitted{rows}."
+    subtitle = f"{noun} fitted{rows}." if result.converged else f"{noun}, with no fit{rows}."
     if result.kind == "curve":
-        columns = ", ".join(dict.fromkeys((result.response, *result.predictors)))
-        subtitle += f" Columns: {columns}. Parameters: {', '.join(result.params) or 'none'}."
+        subtitle += f" {names_sentence(result)}"
     if not result.converged:
         return Document(
             result.model,
@@ -149,9 +160,9 @@ def fit(result: Fit, detail: Detail) -> Document:
             result.findings,
         )
     caveat = (
-        ", but R² cannot choose between curves"
+        "; R² cannot choose between curves"
         if result.kind == "curve"
-        else ", which does not show that the model is right"
+        else "; R² cannot show that the model is right"
     )
     verdict = (
         _conclusion(result),

@@ -11,6 +11,7 @@ from goodfit.findings import Severity
 from goodfit.present import digits
 from goodfit.present.document import Document, Table
 from goodfit.present.summaries.detail import Detail
+from goodfit.present.summaries.fits import names_sentence
 from goodfit.present.summaries.scores import measure_table, r2_sentence, rows_phrase
 from goodfit.present.tabulation import cell, label, table_of
 from goodfit.results.comparison import CRITERION_NAMES, GroupedComparison
@@ -130,7 +131,10 @@ def scores(result: GroupedScore, detail: Detail) -> Document:
             ),
         ]
     )
-    within = f"Within the groups, where knowing their means is no help, R² is {digits.share(result.r2_within, 3)}."
+    within = (
+        "Within the groups, where knowing their means is no help, R² is "
+        f"{digits.share(result.r2_within, 3)}."
+    )
     verdict = r2_sentence(pooled, "The pooled R²"), within * bool(np.isfinite(result.r2_within))
     title = f"{pooled.model} as a prediction of {pooled.response}"
     subtitle = f"Scored on {rows_phrase(pooled)}, in {by_phrase(result)}."
@@ -161,11 +165,11 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
         "with no effect": flat.sum(),
         "not fitted": (~result.converged & ~flat).sum(),
     }
-    status = f"Of {counted(len(result), 'group')}: {listed([f'{n:,} {what}' for what, n in counts.items() if n])}."
+    status = listed([f"{n:,} {what}" for what, n in counts.items() if n])
     verdict = (
-        status,
-        _range_sentence(result.r2, "group"),
-        "R² grows with the size of a group's effect, so compare their scatter by sigma.",
+        "Every group was fitted." if meaningful.all() else f"Of the groups: {status}.",
+        _range_sentence(result.r2[meaningful], "group"),
+        "R² grows with the size of a group's effect, so a low one need not mean a poor fit.",
     )
     places = shown_groups(result, result.r2, detail)
     cells = picked({"n": result.n, "sigma": result.sigma, "r2": result.r2}, places)
@@ -175,13 +179,14 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
     if len(places) == len(result) or detail.full:
         for name in own:
             values, errors = result.params[name], result.std_errors[name]
-            cells[f"{name} (se)"] = [
-                _estimate(values[p], errors[p]) if meaningful[p] else "" for p in places
-            ]
+            style = _with_error if detail.full else digits.to_error
+            heading = f"{name} (se)" if detail.full else f"param_{name}" if name in cells else name
+            cells[heading] = [style(values[p], errors[p]) if meaningful[p] else "" for p in places]
+    determined = meaningful & ~_flagged(result, lambda kind: kind is kinds.NOT_IDENTIFIABLE)
     spread = _spread_table(
         result,
         {"R²": result.r2, "sigma": result.sigma},
-        {name: result.params[name][meaningful] for name in own},
+        {name: result.params[name][determined] for name in own},
     )
     rows = [
         (
@@ -197,7 +202,7 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
     )
     subtitle = f"Fitted to {by_phrase(result)}."
     if result.kind == "curve":
-        subtitle += f" Parameters: {', '.join(result.params)}."
+        subtitle += f" {names_sentence(result.at(0))}"
     return Document(
         result.model,
         subtitle,
@@ -207,7 +212,7 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
     )
 
 
-def _estimate(value: float, error: float) -> str:
+def _with_error(value: float, error: float) -> str:
     return digits.to_error(value, error) + f" ({digits.number(error, 2)})" * bool(
         np.isfinite(error)
     )
@@ -224,7 +229,10 @@ def wins_sentence(wins: Mapping[str, int], groups: int) -> str:
     leaders = [repr(name) for name, count in wins.items() if count == most]
     if not most:
         return "No group has a winner."
-    return f"{listed(leaders)} {'each lead' if leaders[1:] else 'leads'} in {most:,} of {counted(groups, 'group')}."
+    return (
+        f"{listed(leaders)} {'each lead' if leaders[1:] else 'leads'} in {most:,} of "
+        f"{counted(groups, 'group')}."
+    )
 
 
 def close_sentence(result: Grouped[Any]) -> str:
@@ -242,6 +250,9 @@ def comparisons(result: GroupedComparison, detail: Detail) -> Document:
         close_sentence(result),
         "R² charges nothing for parameters, so it plays no part in the ranking.",
     )
-    title = f"{counted(len(result.fits), 'model')} in {by_phrase(result)}, ranked by {CRITERION_NAMES[result.criterion]}"
+    title = (
+        f"{counted(len(result.fits), 'model')} in {by_phrase(result)}, ranked by "
+        f"{CRITERION_NAMES[result.criterion]}"
+    )
     tables = wins_table(result.wins, len(result), "model"), group_table(result, places, cells, "<>")
     return Document(title, "", verdict, tables, result.findings)

@@ -37,7 +37,10 @@ def _difference_table(result: PredictionComparison, detail: Detail) -> Table:
         )
     header = "difference", "in R²", f"{digits.level(detail.level)} low", "high", "p", "in rmse"
     pairs = math.comb(len(result.ranking), 2)
-    note = "Paired on the same rows" + f", and corrected for {pairs} comparisons" * (pairs > 1)
+    note = (
+        "Paired on the same rows"
+        + f", and corrected for {pairs} pairs; the intervals are stricter than p" * (pairs > 1)
+    )
     return table_of("Differences", header, rows, "<>", f"{note}.")
 
 
@@ -48,10 +51,13 @@ def _conclusion(result: PredictionComparison) -> str:
         if finding.code == kinds.TOO_CLOSE.code:
             rivals = quoted([m for m in finding.evidence["models"] if m != result.best], 3, "or")
             return f"{result.best!r} scores highest, but the data cannot separate it from {rivals}."
-    p_value = result.difference(*result.ranking[:2]).p_value
+    p_value = result.difference(result.best, result.ranking[1]).p_value
     if math.isnan(p_value):
         return f"{result.best!r} has the smallest error, but its lead cannot be tested."
-    return f"{result.best!r} predicts better than {result.ranking[1]!r}, by more than chance explains ({digits.p_equals(p_value)})."
+    return (
+        f"{result.best!r} predicts better than {result.ranking[1]!r}, by more than chance "
+        f"explains ({digits.p_equals(p_value)})."
+    )
 
 
 def comparison(result: PredictionComparison, detail: Detail) -> Document:

@@ -8,7 +8,8 @@ from goodfit.present import digits
 from goodfit.present.document import Document, Table
 from goodfit.present.summaries.checks import check_sentence
 from goodfit.present.summaries.detail import ONE_PASS_ROWS, Detail, if_available
-from goodfit.present.tabulation import table_of
+from goodfit.present.tabulation import label, table_of
+from goodfit.results.fit import Fit
 from goodfit.results.score import Assessed, Score
 
 Row = tuple[str, str, str]
@@ -22,26 +23,32 @@ _OTHER_DEFINITIONS = {
 }
 
 
-def r2_sentence(result: Assessed, subject: str = "R²", caveat: str = "") -> str:
-    """Say what R² means for these predictions. `caveat` qualifies a share of variance."""
+def r2_sentence(result: Fit | Score, subject: str = "R²", caveat: str = "") -> str:
+    """Say what R² means for these predictions, and with `caveat` what it does not."""
     if math.isnan(result.r2):
         return f"{subject} is undefined here."
     opening = f"{subject} is {digits.share(result.r2, 3)}"
     if result.decomposes:
         explained = digits.percent(max(round(result.r2, 15), 0))
-        return f"{opening}: the predictions account for {explained} of the variance of {result.response}{caveat}."
+        return (
+            f"{opening}: the model accounts for {explained} of the variance of "
+            f"{result.response}{caveat}."
+        )
     size = (
         f"{digits.percent(result.fvu)} of"
         if result.fvu <= 1
         else f"{digits.share(result.fvu, 2)} times"
     )
-    return f"{opening}: the squared error is {size} that of predicting the mean. It is not a share of variance here."
+    return (
+        f"{opening}, which here is not a share of variance: the squared error is {size} that of "
+        f"predicting the mean{caveat}."
+    )
 
 
 def r2_limits(result: Assessed, detail: Detail) -> list[str]:
     cheap = math.isfinite(result.r2) and result.n <= ONE_PASS_ROWS
     limits = if_available(lambda: result.r2_interval(detail.level)) if cheap else None
-    return [digits.share(limit, 3) for limit in limits or () if not math.isnan(sum(limits or ()))]
+    return digits.shares(*limits, places=3) if limits and not math.isnan(sum(limits)) else []
 
 
 def r2_row(result: Assessed, detail: Detail) -> Row:
@@ -103,7 +110,10 @@ def _loss_table(result: Score) -> Table:
 def _baseline_sentence(result: Score) -> str:
     if math.isnan(result.r2_baseline):
         return ""
-    return f"Their squared error is {digits.percent(abs(result.r2_baseline))} {'below' if result.r2_baseline >= 0 else 'above'} the baseline's."
+    return (
+        f"The squared error is {digits.percent(abs(result.r2_baseline))} "
+        f"{'below' if result.r2_baseline >= 0 else 'above'} the baseline's."
+    )
 
 
 def score(result: Score, detail: Detail) -> Document:
@@ -115,7 +125,7 @@ def score(result: Score, detail: Detail) -> Document:
             (
                 "baseline R²",
                 digits.share(result.r2_baseline),
-                f"against {result.baseline} instead of the mean",
+                f"against {label(result.baseline)} instead of the mean",
             )
         )
     rows += [
