@@ -50,6 +50,15 @@ def test_a_hopeless_start_falls_back_on_the_search(start):
     assert fit.params["K"] == pytest.approx(0.06412, rel=1e-4) and "start-replaced" in codes(fit)
 
 
+@pytest.mark.parametrize("model", ["y = a + b*x", "y = logistic4(x)", "y = a*exp(-k*x) - c"])
+def test_an_offset_in_y_changes_only_the_constant(model):
+    y = np.round(80 / (1 + 1 / DOSES) + 3 * np.sin(np.arange(24)))
+    plain, lifted = (gf.fit(model, {"x": DOSES, "y": y + offset}) for offset in (0, 1e15))
+    assert (lifted.rss, lifted.r2) == pytest.approx((plain.rss, plain.r2), rel=1e-12)
+    assert lifted.std_errors == pytest.approx(plain.std_errors, rel=1e-8)
+    assert lifted.fitted - 1e15 == pytest.approx(plain.fitted, abs=0.5)
+
+
 def test_a_product_of_parameters():
     fit = gf.fit("y = a*b*x", D)
     assert fit.rank == 1 and fit.params["a"] * fit.params["b"] == pytest.approx(76 / 55)

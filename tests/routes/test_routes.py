@@ -33,7 +33,7 @@ def table():
     )
     frame = frame.assign(z=rng.normal(size=N), t=rng.normal(size=N), w=rng.uniform(1, 2, N))
     frame = frame.assign(
-        signal=4 * np.exp(-x) + 1 + rng.normal(0, 0.1, N), key=rng.choice(["p", "q", None], N)
+        signal=4 * np.exp(-x) + 1e9 + rng.normal(0, 0.1, N), key=rng.choice(["p", "q", None], N)
     )
     frame.loc[[5, 800], "z"] = np.nan
     return frame

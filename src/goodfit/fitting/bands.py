@@ -12,7 +12,6 @@ from goodfit.fitting.values import Quantity, as_floats
 from goodfit.numerics.compiled import Floats
 from goodfit.stats import distributions, likelihood
 
-
 _WEIGHT_STEPS = 10
 
 

@@ -225,8 +225,13 @@ def _checked_against(function: Callable[..., Any], curve: Curve, rows: Observati
     with np.errstate(all="ignore"):
         try:
             direct = function(x[0] if len(x) == 1 else x, *params[curve.places])
-        except (ArithmeticError, ValueError):
+        except ArithmeticError:
             return curve
+        except (TypeError, ValueError, IndexError) as error:
+            raise GoodfitError(
+                f"The function failed on the data ({error}). It gets all of x as one array, so "
+                "use NumPy's functions (np.exp, np.where) rather than math's, or 'if'."
+            ) from error
     if not isinstance(form, Equation):
         return curve
     recorded = form.evaluate(

@@ -18,6 +18,7 @@ from goodfit.fitting.cleaning import COPIED_CELLS, Request, screen
 from goodfit.fitting.given import GivenSolution, given_solution
 from goodfit.fitting.observations import Observations, changed, no_rows
 from goodfit.fitting.values import Quantity
+from goodfit.numerics import scatter
 from goodfit.numerics.moments import MOMENTS, Moments
 from goodfit.stats import metrics
 from goodfit.stats.totals import Totals
@@ -106,14 +107,15 @@ def _arrays(question: Question, chunk: Chunk) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _in_use(scores: Scores, keys: Keys) -> Scores:
-    used = np.flatnonzero(scores.moments["n"] + scores.moments["missing"])
+    used = np.empty(len(keys), np.int64)
+    used = used[: scatter.close_up(scores.moments, used)]
+    moments = scores.moments[: len(used)]
+    baseline = None if scores.baseline is None else scores.baseline[used]
     keys, (places,) = unite([keys[used]])
-    order = np.empty_like(used)
-    order[places] = used
-    # Dense keys come out in order, with at most unused ones after them: no copy is needed then.
-    rows = slice(len(order)) if np.array_equal(order, np.arange(len(order))) else order
-    baseline = None if scores.baseline is None else scores.baseline[rows]
-    return Scores(keys, scores.moments[rows], baseline, scores.findings)
+    if (places[1:] < places[:-1]).any():
+        order = np.argsort(places)
+        moments, baseline = moments.take(order), None if baseline is None else baseline.take(order)
+    return Scores(keys, moments, baseline, scores.findings)
 
 
 def refuse_gaps(names: RowNames, rows: np.ndarray, columns: tuple[str, ...]) -> GoodfitError:

@@ -142,7 +142,7 @@ class Solution(ABC):
     @cached_property
     def flags(self) -> Flags:
         survey = self.observations.survey
-        general = rules.flags_of([_LONE_ROW], self) + rules.flags_of(rules.FIT_RULES, self.totals)
+        general = rules.flags_of(_ROBUST_RULES, self) + rules.flags_of(rules.FIT_RULES, self.totals)
         return [
             *rules.flags_of(self.rules, self),
             *general,
@@ -152,7 +152,7 @@ class Solution(ABC):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
-        found = rules.findings_of((*self.rules, _LONE_ROW), self) + rules.findings_of(
+        found = rules.findings_of((*self.rules, *_ROBUST_RULES), self) + rules.findings_of(
             rules.FIT_RULES, self.totals
         )
         return (*found, *self.shared_findings)
@@ -179,10 +179,17 @@ def _has_no_robust_errors(solution: Solution) -> Any:
     return np.isnan(errors.mixing).any(axis=(1, 2)) & (errors.df > 0) & solution.converged
 
 
-_LONE_ROW: Rule[Solution] = Rule(
-    kinds.INFLUENTIAL_POINT,
-    _has_no_robust_errors,
-    lambda _: ("A row has leverage 1, so HC2 and HC3 errors are undefined; HC1 is not.", {}),
+_ROBUST_RULES: tuple[Rule[Solution], ...] = (
+    Rule(
+        kinds.INFLUENTIAL_POINT,
+        _has_no_robust_errors,
+        lambda _: ("A row has leverage 1, so HC2 and HC3 errors are undefined; HC1 is not.", {}),
+    ),
+    Rule(
+        kinds.TOO_FEW_ROWS,
+        lambda s: s.errors is not None and s.errors.kind == "cluster" and s.errors.df == 0,
+        lambda _: ("All rows are in one cluster; cluster-robust errors need at least two.", {}),
+    ),
 )
 
 

@@ -22,7 +22,7 @@ from goodfit.stats.totals import Totals
 NO_WEIGHTS = np.empty(0)
 # Rows per task. Those that must be converted first are taken in pieces that stay in the cache.
 _DIRECT_ROWS, _CONVERTED_ROWS = 1 << 20, 1 << 16
-_SCATTERED_ROWS = 1 << 19
+_SCATTERED_ROWS, _CACHED_GROUPS = 1 << 19, 6_000
 
 
 class _Scratch(threading.local):
@@ -142,25 +142,29 @@ def fold_columns(y: Array, f: Array, w: Array | None, *, fourth: bool = True) ->
 def fold_scattered(y: Array, f: Array, w: Array | None, groups: Labels, count: int) -> Moments:
     """Return the moments of `count` groups whose rows may lie anywhere."""
     origin = origin_of(y)
-    # Few groups: each task takes some rows. Many: each takes some groups, and skips the other rows.
-    span = max(_SCATTERED_ROWS, 250 * count)
-    shares = thread_count() if span >= len(y) > _SCATTERED_ROWS else 1
+    # With few groups each task takes some rows. With more than a core's cache holds, each takes
+    # some groups and skips the other rows. Only the first way of sharing affects the rounding.
+    many = count > _CACHED_GROUPS
+    span = max(_SCATTERED_ROWS, (2000 if many else 100) * count)
+    shares = min(thread_count(), 1 + count // _CACHED_GROUPS) if len(y) > _SCATTERED_ROWS else 1
     edges = np.linspace(0, count, shares + 1).astype(int).tolist()
     tasks = [(row, *pair) for row in range(0, len(y), span) for pair in pairwise(edges)]
     states, doubtful = np.zeros(count, MOMENTS), np.zeros(count, bool)
+    direct = not origin and is_direct(y) and is_direct(f) and groups.codes.dtype == np.int64
+    step = _DIRECT_ROWS if direct else _CONVERTED_ROWS
 
     def fold(task: tuple[int, int, int]) -> tuple[Any, int]:
         start, first, last = task
         tallies, invalid = scatter.new_tallies(last - first), 0
-        for low in range(start, min(start + span, len(y)), _SCATTERED_ROWS // 2):
-            rows = slice(low, min(low + _SCATTERED_ROWS // 2, start + span))
-            values = (
-                plain(y[rows], origin),
-                plain(f[rows], origin),
+        space = tallies, tallies.view(float), np.empty(1024 * many, np.int64)
+        for low in range(start, min(start + span, len(y)), step):
+            rows = slice(low, min(low + step, start + span))
+            ys, fs = plain(y[rows], origin), plain(f[rows], origin)
+            ws, codes = (
                 plain(w if w is None else w[rows]),
+                np.ascontiguousarray(groups.codes[rows], np.int64),
             )
-            codes = np.ascontiguousarray(groups.codes[rows], np.int64)
-            invalid += scatter.tally(*values, codes, groups.first + first, tallies)
+            invalid += scatter.tally(ys, fs, ws, codes, groups.first + first, *space)
         part = np.zeros(last - first, MOMENTS) if start else states[first:last]
         scatter.finish(tallies, part, doubtful[first:last])
         return part, invalid

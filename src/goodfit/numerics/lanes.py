@@ -151,6 +151,19 @@ def _load_padded(context: Any, builder: Any, called: Any, values: Any) -> Any:
     return builder.load(loaded)
 
 
+def _load_tuple(context: Any, builder: Any, called: Any, values: Any) -> Any:
+    numbers = cgutils.alloca_once_value(builder, values[0])
+    address = builder.gep(numbers, [values[1].type(0), values[1]])
+    return builder.load(builder.bitcast(address, _DOUBLES.as_pointer()), align=8)
+
+
+def _prefetch(context: Any, builder: Any, called: Any, values: Any) -> Any:
+    for_writing, every_cache, data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
+    address = builder.bitcast(_address(context, builder, called, values), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, every_cache, data)
+    return context.get_dummy_value()
+
+
 def _across(combine: Callable[..., Any]) -> Callable[..., Any]:
     """Return the code that folds a register in halves down to one number."""
 
@@ -187,6 +200,9 @@ load = _primitive(lambda array, index: _LANES, _load)
 store = _primitive(lambda array, index, lanes: types.none, _store)
 # load_padded(array, i, padding) puts `padding` in the lanes past the end of the array.
 load_padded = _primitive(lambda array, index, padding: _LANES, _load_padded)
+# load_tuple(floats, i) takes WIDTH of a tuple's floats.
+load_tuple = _primitive(lambda floats, index: _LANES, _load_tuple)
+prefetch = _primitive(lambda array, index: types.none, _prefetch)
 # fma(a, b, c) is a*b + c with one rounding, for lanes or for three floats.
 fma = _primitive(lambda a, b, c: _LANES if _LANES in (a, b, c) else types.float64, _fma)
 lanes_of = _lanewise(lambda _, value: value)

@@ -6,7 +6,18 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from goodfit.numerics.compiled import Bools, InIndices, InVector, array_type, kernel, record_type
+from goodfit.numerics.compiled import (
+    Bools,
+    Indices,
+    InIndices,
+    InVector,
+    Vector,
+    array_type,
+    inlined,
+    kernel,
+    record_type,
+)
+from goodfit.numerics.lanes import WIDTH, fma, load, load_tuple, prefetch, store
 from goodfit.numerics.moments import (
     INVALID,
     MISSING,
@@ -17,8 +28,9 @@ from goodfit.numerics.moments import (
     row_status,
 )
 
-_FIELDS = "n weight centre_y centre_f centre_e sum_y sum_f sum_e yy ff ee yf ef abs_e max_e missing"
-_TALLY = record_type(_FIELDS.split())
+_SUMS = "yy ff ee yf ef sum_y sum_f sum_e"  # first, and in this order: they are added as lanes
+_TALLY = record_type(f"{_SUMS} n weight abs_e max_e centre_y centre_f centre_e missing".split())
+_SIZE, _AHEAD = 16, 12
 Tallies = Annotated[NDArray[np.void], array_type(_TALLY)]
 Flags = Annotated[Bools, array_type(bool)]
 
@@ -32,40 +44,68 @@ def new_tallies(count: int) -> Tallies:
 
 @kernel
 def tally(
-    y: InVector, f: InVector, w: InVector, codes: InIndices, first: int, tallies: Tallies
+    y: InVector,
+    f: InVector,
+    w: InVector,
+    codes: InIndices,
+    first: int,
+    tallies: Tallies,
+    numbers: Vector,
+    picked: Indices,
 ) -> int:
-    """Add each row to tallies[code - first], if there is one. Return the invalid rows' count."""
+    """Add each row to tallies[code - first], if there is one. Return the invalid rows' count.
+
+    `numbers` is the tallies' own memory, seen as floats. `picked` is scratch space, unless every
+    code has a tally.
+    """
     invalid = 0
-    for row in range(len(y)):
-        index = np.uint64(codes[row] - first)
-        if index >= np.uint64(len(tallies)):
-            continue
-        group = tallies[index]
-        weight = w[row] if len(w) else 1.0
-        e = y[row] - f[row]
-        if not (abs(e) < math.inf and 0 < weight < math.inf):
-            status = row_status(y[row], f[row], weight)
-            group.missing += status == MISSING
-            invalid += status == INVALID
-            if status != USABLE:
-                continue
-        if group.n == 0:
-            group.centre_y, group.centre_f, group.centre_e = y[row], f[row], e
-        dy, df, de = y[row] - group.centre_y, f[row] - group.centre_f, e - group.centre_e
-        wy, wf, we = weight * dy, weight * df, weight * de
-        group.n += 1
-        group.weight += weight
-        group.sum_y += wy
-        group.sum_f += wf
-        group.sum_e += we
-        group.yy += wy * dy
-        group.ff += wf * df
-        group.ee += we * de
-        group.yf += wy * df
-        group.ef += we * df
-        group.abs_e += weight * abs(e)
-        group.max_e = max(group.max_e, abs(e))
+    if not len(picked):
+        for row in range(len(y)):
+            invalid += _add(
+                y[row], f[row], w[row] if len(w) else 1.0, codes[row] - first, tallies, numbers
+            )
+        return invalid
+    for low in range(0, len(y), len(picked)):
+        # Picking the rows first spares a branch that could not be predicted.
+        count = np.uint64(0)
+        for row in range(np.uint64(low), np.uint64(min(low + len(picked), len(y)))):
+            picked[count] = row
+            count += np.uint64(np.uint64(codes[row] - first) < np.uint64(len(tallies)))
+        for i in range(count):
+            ahead = (
+                codes[np.uint64(picked[min(np.int64(i) + _AHEAD, np.int64(count) - 1)])] - first
+            ) * _SIZE
+            prefetch(numbers, ahead)
+            prefetch(numbers, ahead + _SIZE // 2)
+            at = np.uint64(picked[i])
+            invalid += _add(
+                y[at], f[at], w[at] if len(w) else 1.0, codes[at] - first, tallies, numbers
+            )
     return invalid
+
+
+@inlined
+def _add(y: float, f: float, w: float, index: int, tallies: Tallies, numbers: Vector) -> bool:
+    group, e = tallies[np.uint64(index)], y - f
+    if not (abs(e) < math.inf and 0 < w < math.inf):
+        status = row_status(y, f, w)
+        group.missing += status == MISSING
+        if status != USABLE:
+            return status == INVALID
+    if group.n == 0:
+        group.centre_y, group.centre_f, group.centre_e = y, f, e
+    dy, df, de = y - group.centre_y, f - group.centre_f, e - group.centre_e
+    left, right = (dy, df, de, dy, de, dy, df, de), (dy, df, de, df, df, 1.0, 1.0, 1.0)
+    for i in range(0, len(left), WIDTH):
+        before = load(numbers, index * _SIZE + i)
+        store(
+            numbers, index * _SIZE + i, fma(w * load_tuple(left, i), load_tuple(right, i), before)
+        )
+    group.n += 1
+    group.weight += w
+    group.abs_e += w * abs(e)
+    group.max_e = max(group.max_e, abs(e))
+    return False
 
 
 @kernel
@@ -89,3 +129,16 @@ def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
             centred = recentre(state, group.sum_y, group.sum_f, group.sum_e, 256.0)
             if not (centred and in_range(state)):
                 doubtful[index] = True
+
+
+@kernel
+def close_up(states: Moments, places: Indices) -> int:
+    """Move the states that saw a row to the front. Note where they were, and return their count."""
+    count = 0
+    for index in range(len(states)):
+        if states[index].n or states[index].missing:
+            if count < index:
+                states[count] = states[index]
+            places[count] = index
+            count += 1
+    return count

@@ -85,7 +85,7 @@ def rows_of(
     columns = np.empty((len(curve.form.columns), len(chunk)))
     for target, name in zip(columns, curve.form.columns, strict=True):
         target[:] = as_floats(chunk.values[name])
-    y = np.require(response(chunk), requirements=["C", "A", "W"])
+    y = np.require(response.from_origin(chunk), requirements=["C", "A", "W"])
     roots = 1.0 if chunk.weights is None else np.sqrt(chunk.weights)
     if units is None:
         units = np.add.reduceat(np.abs(y * roots), starts[:-1]) / np.sqrt(sizes)

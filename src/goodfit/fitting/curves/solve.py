@@ -14,6 +14,7 @@ from goodfit.fitting import sums
 from goodfit.fitting.curves import entries
 from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.minimise import Minima, minimise_chunk, minimise_large
+from goodfit.fitting.curves.offset import without_offset
 from goodfit.fitting.curves.problems import Driven
 from goodfit.fitting.curves.shared import minimise_shared
 from goodfit.fitting.observations import Observations
@@ -229,7 +230,7 @@ def _misfit(
         part = chunk.piece(piece)
         fitted = _predict(curve, params[piece.groups], part)
         return sums.fold_values(
-            sums.plain(response(part)), fitted, sums.plain(part.weights), piece.starts
+            sums.plain(response.from_origin(part)), fitted, sums.plain(part.weights), piece.starts
         )
 
     ranges = np.full((len(params), len(curve.form.components), 2), np.nan)
@@ -269,13 +270,18 @@ def _find_minima(curve: Curve, response: Quantity, rows: Observations) -> Minima
 
 
 def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations) -> CurveSolution:
-    minima, places = _find_minima(curve, response, rows), curve.places
+    response = replace(response, origin=0.0)
+    moved_curve, moved_response, moves = without_offset(curve, response, rows)
+    minima, places = _find_minima(moved_curve, moved_response, rows), curve.places
     params, spread, loose = (
         minima.params[:, places],
         minima.spread[:, :, places],
         minima.loose[:, places],
     )
-    moments, ranges = rows.fold(partial(_misfit, curve, response, params), _merge_misfits)
+    moments, ranges = rows.fold(partial(_misfit, curve, moved_response, params), _merge_misfits)
+    if moved_response.origin:
+        sums.moved(moments, moved_response.origin)
+        params = np.clip(minima.params + moves, curve.lower, curve.upper)[:, places]
     complete = moments["n"] == rows.n
     if not complete.all():
         rows.collect(partial(entries.check_transforms, curve))

@@ -89,7 +89,7 @@ class LinearSolution(Solution):
 
     @property
     def estimates(self) -> Floats:
-        return np.where(self.kept, self.params, np.nan)
+        return np.where(self.kept, self.params + 0.0, np.nan)
 
     @property
     def coordinates(self) -> Coordinates:
