@@ -101,7 +101,11 @@ def test_workers_give_the_local_answers(goodfit):
     }
     # Workers on threads start at once, and still receive their tasks pickled over the loopback.
     with distributed.LocalCluster(
-        n_workers=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        n_workers=2,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
     ) as cluster:
         for line, column in lines.items():
             assert goodfit(f"{line} --out here.csv").status == 0
