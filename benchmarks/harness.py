@@ -1,9 +1,11 @@
 """Times goodfit beside its peers in one run, and checks that their answers agree."""
 
+import contextlib
 import gc
 import math
 import threading
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -47,7 +49,7 @@ def best_times(functions, seconds):
 
 
 def peak_memory(function):
-    """Return how far the resident memory rose during one call, in bytes."""
+    """Return the rise in resident memory during one call, or the traced peak if that is more."""
     process, done = psutil.Process(), threading.Event()
     gc.collect()
     before = peak = process.memory_info().rss
@@ -55,19 +57,20 @@ def peak_memory(function):
     def watch():
         nonlocal peak
         while not done.wait(0.001):
-            children = sum(
-                child.memory_info().rss for child in process.children() if child.is_running()
-            )
-            peak = max(peak, process.memory_info().rss + children)
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
+    tracemalloc.start()
     try:
         function()
+        traced = tracemalloc.get_traced_memory()[1]
     finally:
+        tracemalloc.stop()
         done.set()
         watcher.join()
-    return peak - before
+    return max(peak - before, traced)
 
 
 def duration(seconds):
@@ -78,7 +81,7 @@ def duration(seconds):
 HEADER = "| job | goodfit | extra MB | peers (their time over goodfit's) | agree | target |\n|---|--:|--:|---|---|---|"
 
 
-def measure(job, seconds=0.4):
+def measure(job, seconds=0.25):
     """Return the job's row of the table."""
     job.ours()
     memory = peak_memory(job.ours)

@@ -33,7 +33,9 @@ def main():
         print(f"First run, with nothing compiled: {run(NUMBA_CACHE_DIR=empty)[0]:.1f} s")
     print(f"Later runs: {min(run()[0] for _ in range(6)):.2f} s, of which imports take:")
     imports = Counter()
-    for own, package in re.findall(r"import time: +(\d+) \| +\d+ \| +(\w+)", run("-X", "importtime")[1]):
+    for own, package in re.findall(
+        r"import time: +(\d+) \| +\d+ \| +(\w+)", run("-X", "importtime")[1]
+    ):
         imports[package] += int(own) / 1e6
     for package, seconds in imports.most_common(6):
         print(f"  {package}: {seconds:.2f} s")

@@ -49,10 +49,9 @@ def plate_jobs():
         )
     ours = lambda: gf.fit(EQUATION, frame, by="well").table()["rss"].to_numpy()
     yield Job("10,000 4PL wells, equation with no start", ours, loop, repeats=times)
-    design = sm.add_constant(x)
 
     def statsmodels():
-        results = [sm.OLS(well, design).fit() for well in y[:LOOPED]]
+        results = [sm.OLS(well, sm.add_constant(x)).fit() for well in y[:LOOPED]]
         return [
             (result.params[1], result.bse, result.rsquared, result.aic)[0] for result in results
         ]

@@ -22,7 +22,7 @@ from goodfit.stats.totals import Totals
 NO_WEIGHTS = np.empty(0)
 # Rows per task. Those that must be converted first are taken in pieces that stay in the cache.
 _DIRECT_ROWS, _CONVERTED_ROWS = 1 << 20, 1 << 16
-_SCATTERED_ROWS, _CACHED_GROUPS = 1 << 19, 6_000
+_SCATTERED_ROWS, _CACHED_GROUPS = 1 << 19, 20_000
 
 
 class _Scratch(threading.local):
@@ -145,7 +145,7 @@ def fold_scattered(y: Array, f: Array, w: Array | None, groups: Labels, count: i
     # With few groups each task takes some rows. With more than a core's cache holds, each takes
     # some groups and skips the other rows. Only the first way of sharing affects the rounding.
     many = count > _CACHED_GROUPS
-    span = max(_SCATTERED_ROWS, (2000 if many else 100) * count)
+    span = max(_SCATTERED_ROWS, (2000 if many else 250) * count)
     shares = min(thread_count(), 1 + count // _CACHED_GROUPS) if len(y) > _SCATTERED_ROWS else 1
     edges = np.linspace(0, count, shares + 1).astype(int).tolist()
     tasks = [(row, *pair) for row in range(0, len(y), span) for pair in pairwise(edges)]

@@ -150,7 +150,7 @@ def _add_multiple(
         target[k], target_low[k] = dd.add((target[k], target_low[k]), product)
 
 
-@inner
+@inlined
 def _add_row(factor: dd.Pair, j: int, i: int, work: Work) -> None:
     """Add a multiple of row j of the products to the upper part of row i, and so for the basis."""
     a, low, basis, basis_low = work.products, work.products_low, work.basis, work.basis_low
@@ -186,7 +186,7 @@ def _eliminate(first: int, work: Work) -> float:
     return worst
 
 
-@inner
+@inlined
 def _constant_part(j: int, work: Work) -> dd.Pair:
     """Return the multiple of the constant in row j of the basis, once the offsets are put back."""
     part = work.basis[j, 0], work.basis_low[j, 0]

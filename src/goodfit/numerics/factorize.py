@@ -35,8 +35,40 @@ def factorize(values: Ints) -> tuple[Ints, Ints]:
         _, rows, codes = np.unique(values, return_index=True, return_inverse=True)
         return codes, rows
     values = np.ascontiguousarray(values)
-    codes, rows = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
-    bits, done, count = 12, 0, 0
+    if len(values) > _PIECE and len(_factorize(values[:100_000])[1]) < 30_000:
+        return _factorize_in_pieces(values)
+    return _factorize(values)
+
+
+def _factorize_in_pieces(values: Ints) -> tuple[Ints, Ints]:
+    """With few distinct values, each thread numbers its own, and the numberings are then joined."""
+    codes, starts = np.empty(len(values), np.int64), range(0, len(values), _PIECE)
+    firsts: list[Ints] = []
+    run_tasks(
+        lambda start: _factorize(values[start : start + _PIECE], codes[start : start + _PIECE]),
+        starts,
+        lambda start, found: firsts.append(found[1] + start),
+    )
+    rows = np.concatenate(firsts)
+    joined, kept = _factorize(values[rows])
+    places = np.split(joined, np.cumsum([len(part) for part in firsts[:-1]]))
+    run_tasks(
+        lambda at: _renumber(codes[starts[at] : starts[at] + _PIECE], places[at]),
+        range(1, len(starts)),
+    )
+    return codes, rows[kept]
+
+
+@kernel
+def _renumber(codes: Indices, places: InIndices) -> None:
+    for row in range(len(codes)):
+        codes[row] = places[np.uint64(codes[row])]
+
+
+def _factorize(values: Ints, codes: Ints | None = None) -> tuple[Ints, Ints]:
+    codes = np.empty(len(values), np.int64) if codes is None else codes
+    rows = np.empty(len(values), np.int64)
+    bits, done, count = 13, 0, 0
     while done < len(values):
         # Each slot is a value and its code plus one. A full table is replaced by a larger one.
         slots = np.zeros(2 << bits, np.int64)
@@ -65,7 +97,7 @@ def _number(
         while slots[2 * slot + 1] and slots[2 * slot] != value:
             slot = (slot + 1) & mask
         if not slots[2 * slot + 1]:
-            if 3 * count > mask:
+            if 4 * count > mask:
                 return row, count
             rows[count] = row
             count += 1

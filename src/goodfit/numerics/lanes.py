@@ -151,10 +151,12 @@ def _load_padded(context: Any, builder: Any, called: Any, values: Any) -> Any:
     return builder.load(loaded)
 
 
-def _load_tuple(context: Any, builder: Any, called: Any, values: Any) -> Any:
-    numbers = cgutils.alloca_once_value(builder, values[0])
-    address = builder.gep(numbers, [values[1].type(0), values[1]])
-    return builder.load(builder.bitcast(address, _DOUBLES.as_pointer()), align=8)
+def _pack(context: Any, builder: Any, called: Any, values: Any) -> Any:
+    registers = [_DOUBLES(ir.Undefined)] * len(called.return_type)
+    for place, number in enumerate(cgutils.unpack_tuple(builder, values[0])):
+        which, lane = divmod(place, WIDTH)
+        registers[which] = builder.insert_element(registers[which], number, ir.IntType(32)(lane))
+    return context.make_tuple(builder, called.return_type, registers)
 
 
 def _prefetch(context: Any, builder: Any, called: Any, values: Any) -> Any:
@@ -200,8 +202,8 @@ load = _primitive(lambda array, index: _LANES, _load)
 store = _primitive(lambda array, index, lanes: types.none, _store)
 # load_padded(array, i, padding) puts `padding` in the lanes past the end of the array.
 load_padded = _primitive(lambda array, index, padding: _LANES, _load_padded)
-# load_tuple(floats, i) takes WIDTH of a tuple's floats.
-load_tuple = _primitive(lambda floats, index: _LANES, _load_tuple)
+# pack(floats) turns a tuple of floats into a tuple of lanes.
+pack = _primitive(lambda floats: types.UniTuple(_LANES, len(floats) // WIDTH), _pack)
 prefetch = _primitive(lambda array, index: types.none, _prefetch)
 # fma(a, b, c) is a*b + c with one rounding, for lanes or for three floats.
 fma = _primitive(lambda a, b, c: _LANES if _LANES in (a, b, c) else types.float64, _fma)

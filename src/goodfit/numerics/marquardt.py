@@ -49,7 +49,9 @@ class Status(IntEnum):
 
 
 Flags = Annotated[NDArray[np.bool_], array_type(bool, 2)]
-_NUMBERS = "rss damping growth promised size tolerance evaluations earlier_rss earlier_promise"
+_NUMBERS = (
+    "rss damping growth promised size tolerance evaluations earlier_rss earlier_promise streak"
+)
 _STATE = record_type(_NUMBERS.split())
 
 
@@ -61,6 +63,8 @@ class Solver(NamedTuple):
     lower: Vector
     upper: Vector
     lengths: Vector  # the longest that each column of J has been: the parameters' units
+    stride: Vector  # the last step that was accepted
+    aim: Vector  # the step that the linearised model asked for before it
     slope: Vector  # Jᵀr at the best point
     step: Vector
     penalty: Vector  # each parameter's share of the damping; NaN holds it still
@@ -72,9 +76,9 @@ class Solver(NamedTuple):
     @classmethod
     def of(cls, lower: Vector, upper: Vector) -> "Solver":
         k = len(lower)
-        best, trial, earlier, lengths, slope, step, penalty = np.zeros((7, k))
+        best, trial, earlier, lengths, stride, aim, slope, step, penalty = np.zeros((9, k))
         factors, stack = np.zeros((3, k + 1, k + 1)), np.zeros((k + 1, 2 * k + WIDTH))
-        vectors = best, trial, earlier, lower, upper, lengths, slope, step, penalty
+        vectors = best, trial, earlier, lower, upper, lengths, stride, aim, slope, step, penalty
         return cls(np.zeros(1, _STATE), *vectors, factors[0], factors[1], factors[2], stack)
 
 
@@ -211,6 +215,21 @@ def project(factor: Matrix, s: Solver) -> float:
     return float(_leftover(factor, count, s.step)[1] + factor[-1, -1] ** 2)
 
 
+@inlined
+def _plain_step(s: Solver) -> bool:
+    """Solve by back-substitution, if neither damping nor bounds would make a difference."""
+    for j in range(len(s.best) - 1, -1, -1):
+        pivot, rest = s.factor[j, j], s.factor[j, -1]
+        if not (s.state[0].damping * s.penalty[j] + 1e-16) * 1e4 < (pivot / s.lengths[j]) ** 2:
+            return False
+        for k in range(j + 1, len(s.best)):
+            rest -= s.factor[j, k] * s.step[k]
+        s.step[j] = rest / pivot
+        if not s.lower[j] < s.best[j] + s.step[j] < s.upper[j]:
+            return False
+    return True
+
+
 @inner
 def _propose(s: Solver, undamped: int) -> float:
     """Set the next trial point. Return the gain that the linearised model promises for it."""
@@ -221,7 +240,8 @@ def _propose(s: Solver, undamped: int) -> float:
             s.penalty[j] = math.nan
         else:
             s.penalty[j] = 1e-24 / s.state[0].damping if j < undamped else 1.0
-    _damped_step(s.factor, k, s.best, s.state[0].damping, s)
+    if not _plain_step(s):
+        _damped_step(s.factor, k, s.best, s.state[0].damping, s)
     for j in range(k):
         s.trial[j] = _stepped(s.best[j], j, s)
     return _leftover(s.factor, k, s.step)[0]
@@ -234,6 +254,7 @@ def _accept(s: Solver, rss: float) -> None:
     state.rss, state.size, state.growth = rss, 1.0, 2.0
     for j in range(len(s.best)):
         length = column_length(s.trial_factor, j)
+        s.stride[j] = s.trial[j] - s.best[j]
         s.best[j], s.slope[j] = s.trial[j], _slope(s.trial_factor, j)
         s.lengths[j] = max(s.lengths[j], length)
         state.size += abs(s.best[j]) * length
@@ -250,6 +271,27 @@ def _is_level(s: Solver) -> bool:
         if not math.isnan(s.penalty[j]) and abs(s.slope[j]) > limit * s.lengths[j]:
             return False
     return True
+
+
+@inner
+def _extrapolate(s: Solver) -> None:
+    """Near the minimum, correct the trial point by Anderson's secant method.
+
+    Gauss-Newton steps ignore the residuals' curvature, and so close in only by a constant factor.
+    """
+    k, along, change = len(s.best), 0.0, 0.0
+    for i in range(k):
+        now = difference = 0.0
+        for j in range(i, k):
+            now += s.factor[i, j] * s.step[j]
+            difference += s.factor[i, j] * (s.step[j] - s.aim[j])
+        along, change = along + now * difference, change + difference * difference
+    share = along / change if s.state[0].streak > 1 and abs(along) < 2 * change else 0.0
+    for j in range(k):
+        corrected = s.trial[j] - share * (s.stride[j] + s.step[j] - s.aim[j])
+        if s.lower[j] < min(corrected, s.trial[j]) and max(corrected, s.trial[j]) < s.upper[j]:
+            s.trial[j] = corrected
+        s.aim[j] = s.step[j]
 
 
 @inner
@@ -281,7 +323,7 @@ def decide(s: Solver, rows: int, undamped: int) -> int:
             return Status.UNDEFINED.value
         for j in range(k):
             s.lengths[j] = 0.0
-        ratio, state.damping = 0.5, FIRST_DAMPING
+        ratio, state.damping, state.streak = 0.5, FIRST_DAMPING, 0
     else:
         gain = state.rss - rss
         rounding = 1e-13 * state.size * math.sqrt(state.rss)
@@ -310,6 +352,10 @@ def decide(s: Solver, rows: int, undamped: int) -> int:
         state.damping = LEAST_DAMPING
         state.promised = _propose(s, undamped)
     if state.promised > negligible:
+        near = accepted and not undamped and state.promised < 1e-2 * state.rss
+        state.streak = state.streak + 1 if near and state.damping < FIRST_DAMPING else 0
+        if state.streak:
+            _extrapolate(s)
         return _review(s, rows) if state.evaluations % _WINDOW == 1 else Status.RUNNING.value
     return Status.CONVERGED.value if _is_level(s) else Status.STALLED.value
 

@@ -17,7 +17,7 @@ from goodfit.numerics.compiled import (
     kernel,
     record_type,
 )
-from goodfit.numerics.lanes import WIDTH, fma, load, load_tuple, prefetch, store
+from goodfit.numerics.lanes import WIDTH, fma, load, pack, prefetch, store
 from goodfit.numerics.moments import (
     INVALID,
     MISSING,
@@ -31,6 +31,7 @@ from goodfit.numerics.moments import (
 _SUMS = "yy ff ee yf ef sum_y sum_f sum_e"  # first, and in this order: they are added as lanes
 _TALLY = record_type(f"{_SUMS} n weight abs_e max_e centre_y centre_f centre_e missing".split())
 _SIZE, _AHEAD = 16, 12
+_LARGEST = float(np.finfo(float).max)
 Tallies = Annotated[NDArray[np.void], array_type(_TALLY)]
 Flags = Annotated[Bools, array_type(bool)]
 
@@ -59,11 +60,13 @@ def tally(
     code has a tally.
     """
     invalid = 0
+    if not (len(picked) or len(w)):
+        for row in range(len(y)):
+            invalid += _add(y[row], f[row], None, codes[row] - first, tallies, numbers)
+        return invalid
     if not len(picked):
         for row in range(len(y)):
-            invalid += _add(
-                y[row], f[row], w[row] if len(w) else 1.0, codes[row] - first, tallies, numbers
-            )
+            invalid += _add(y[row], f[row], w[row], codes[row] - first, tallies, numbers)
         return invalid
     for low in range(0, len(y), len(picked)):
         # Picking the rows first spares a branch that could not be predicted.
@@ -85,26 +88,29 @@ def tally(
 
 
 @inlined
-def _add(y: float, f: float, w: float, index: int, tallies: Tallies, numbers: Vector) -> bool:
-    group, e = tallies[np.uint64(index)], y - f
-    if not (abs(e) < math.inf and 0 < w < math.inf):
+def _add(
+    y: float, f: float, given: float | None, index: int, tallies: Tallies, numbers: Vector
+) -> bool:
+    group, e, w = tallies[np.uint64(index)], y - f, 1.0 if given is None else given
+    # One rare branch serves both a new greatest error and a row that cannot be used.
+    if not (abs(e) <= group.max_e and 0 < w < math.inf):
         status = row_status(y, f, w)
-        group.missing += status == MISSING
         if status != USABLE:
+            group.missing += status == MISSING
             return status == INVALID
+        group.max_e = min(abs(e), _LARGEST)
     if group.n == 0:
         group.centre_y, group.centre_f, group.centre_e = y, f, e
     dy, df, de = y - group.centre_y, f - group.centre_f, e - group.centre_e
-    left, right = (dy, df, de, dy, de, dy, df, de), (dy, df, de, df, df, 1.0, 1.0, 1.0)
-    for i in range(0, len(left), WIDTH):
-        before = load(numbers, index * _SIZE + i)
-        store(
-            numbers, index * _SIZE + i, fma(w * load_tuple(left, i), load_tuple(right, i), before)
-        )
+    left = pack((dy, df, de, dy, de, dy, df, de))
+    right = pack((dy, df, de, df, df, 1.0, 1.0, 1.0))
+    for i in range(len(left)):
+        at = index * _SIZE + i * WIDTH
+        store(numbers, at, fma(w * left[i], right[i], load(numbers, at)))
     group.n += 1
-    group.weight += w
     group.abs_e += w * abs(e)
-    group.max_e = max(group.max_e, abs(e))
+    if given is not None:
+        group.weight += w
     return False
 
 
@@ -115,7 +121,7 @@ def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
         group, state = tallies[index], states[index]
         state.missing = group.missing
         if group.n:
-            state.n, state.weight = group.n, group.weight
+            state.n, state.weight = group.n, group.weight or group.n
             state.mean_y, state.mean_f, state.mean_e = (
                 group.centre_y,
                 group.centre_f,

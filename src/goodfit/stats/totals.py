@@ -28,7 +28,9 @@ class Totals:
     def __getattr__(self, name: str) -> Floats:
         if name not in (MOMENTS.names or ()):
             raise AttributeError(name)
-        return self.moments[name]
+        # A field of many records is spread thinly over memory, so it is gathered once.
+        self.__dict__[name] = np.ascontiguousarray(self.moments[name])
+        return self.__dict__[name]  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return len(self.moments)

@@ -110,7 +110,7 @@ class ColumnarFile:
             if self.estimated_rows <= BATCH_ROWS:
                 yield frame.collect()
             else:
-                yield from frame.collect_batches(chunk_size=BATCH_ROWS)
+                yield from frame.collect_batches()
 
     def _frame(self) -> pl.LazyFrame:
         store = self._content.store

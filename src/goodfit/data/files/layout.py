@@ -76,6 +76,10 @@ def find_header(
         touches_data = named > 0 and i + 1 in below
         return Header(heads_data, named, not valued[i], sum(map(bool, cells)), touches_data, -i)
 
+    # No later row can name more than everything.
+    first = candidate(positions[0]) if positions else None
+    if first and first.heads_data and first.named == len(wanted):
+        return first
     return max(map(candidate, positions), default=None)
 
 

@@ -125,7 +125,7 @@ def solve_products(
 ) -> Solved:
     groups, columns = shifts.shape
     solved = Solved.empty(groups, columns, p)
-    step = max(1, 100_000 // columns**3)
+    step = max(1, 25_000 // columns**3)
 
     def solve(start: int) -> None:
         part = slice(start, start + step)
