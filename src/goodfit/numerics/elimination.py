@@ -6,7 +6,7 @@ response's, is the residual.
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -91,6 +91,7 @@ def solve(
     work: Work,
 ) -> None:
     """Solve each group. The design has an intercept if `out` has room for one."""
+    # A literal argument would make Numba compile the function once more, hence np.int64.
     columns = len(origins)
     intercept = out.params.shape[1] == columns - 1
     for group in range(len(high)):
@@ -101,14 +102,14 @@ def solve(
             work.shift[k] = shifts[group, k] * unit
         _begin(high[group], low[group], work)
         tss = high[group, -1, -1] - high[group, 0, -1] ** 2 / high[group, 0, 0]
-        out.amplification[group] = _eliminate(0, work)
+        out.amplification[group] = _eliminate(np.int64(0), work)
         out.fvu_with_constant[group] = work.pivots[-1] / tss
         stand_in = 0 if intercept else _find_constant(work)
         out.has_constant[group] = stand_in >= 0
         if stand_in < 0:
             _begin(high[group], low[group], work)
             _remove_offsets(work)
-            out.amplification[group] = max(out.amplification[group], _eliminate(1, work))
+            out.amplification[group] = max(out.amplification[group], _eliminate(np.int64(1), work))
         first = 0 if intercept else 1
         for j in range(columns - 1):
             if work.pivots[j]:
@@ -151,7 +152,7 @@ def _add_multiple(
 
 
 @inlined
-def _add_row(factor: dd.Pair, j: int, i: int, work: Work) -> None:
+def _add_row(factor: dd.Pair, j: Any, i: int, work: Work) -> None:
     """Add a multiple of row j of the products to the upper part of row i, and so for the basis."""
     a, low, basis, basis_low = work.products, work.products_low, work.basis, work.basis_low
     _add_multiple(factor, a[j, i:], low[j, i:], a[i, i:], low[i, i:])
@@ -159,7 +160,7 @@ def _add_row(factor: dd.Pair, j: int, i: int, work: Work) -> None:
 
 
 @inner
-def _eliminate(first: int, work: Work) -> float:
+def _eliminate(first: Any, work: Work) -> float:
     """Orthogonalise the columns from `first` on. Return the worst amplification."""
     columns = len(work.pivots)
     for j in range(columns):
@@ -220,7 +221,7 @@ def _remove_offsets(work: Work) -> None:
         offset = work.offset[k], work.offset_low[k]
         total = a[0, k], low[0, k]
         a[0, k], low[0, k] = dd.add(total, dd.multiply(offset, (a[0, 0], low[0, 0])))
-        _add_row(offset, 0, k, work)
+        _add_row(offset, np.int64(0), k, work)
         _add_multiple(total, work.offset[k:], work.offset_low[k:], a[k, k:], low[k, k:])
 
 

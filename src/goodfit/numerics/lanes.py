@@ -53,13 +53,13 @@ def _widened(context: Any, builder: Any, called: Any, values: Any) -> list[Any]:
     ]
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     shape = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
 
 
 def _llvm(name: str) -> Callable[..., Any]:
-    return lambda b, *values: _call(b, f"llvm.{name}.v{WIDTH}f64", _DOUBLES, *values)
+    return lambda b, *values: call_llvm(b, f"llvm.{name}.v{WIDTH}f64", _DOUBLES, *values)
 
 
 def _operator(function: Any, arity: int, emit: Callable[..., Any], result: Any = _LANES) -> None:
@@ -96,7 +96,7 @@ _operator(operator.neg, 1, ir.IRBuilder.fneg)
 _operator(abs, 1, _llvm("fabs"))
 
 
-def _primitive(typer: Callable[..., Any], lower: Callable[..., Any]) -> Callable[..., Any]:
+def primitive(typer: Callable[..., Any], lower: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function that exists only inside kernels."""
 
     def function(*_: Any) -> Any:
@@ -111,7 +111,7 @@ def _lanewise(emit: Callable[..., Any], result: Any = _LANES) -> Callable[..., A
     def lower(context: Any, builder: Any, called: Any, values: Any) -> Any:
         return emit(builder, *_widened(context, builder, called, values))
 
-    return _primitive(lambda first, second=None, third=None: result, lower)
+    return primitive(lambda first, second=None, third=None: result, lower)
 
 
 def _address(context: Any, builder: Any, called: Any, values: Any) -> Any:
@@ -146,7 +146,7 @@ def _load_padded(context: Any, builder: Any, called: Any, values: Any) -> Any:
                 _widened(context, builder, called, values)[2],
             )
             builder.store(
-                _call(builder, f"llvm.masked.load.v{WIDTH}f64.p0", _DOUBLES, *arguments), loaded
+                call_llvm(builder, f"llvm.masked.load.v{WIDTH}f64.p0", _DOUBLES, *arguments), loaded
             )
     return builder.load(loaded)
 
@@ -162,7 +162,7 @@ def _pack(context: Any, builder: Any, called: Any, values: Any) -> Any:
 def _prefetch(context: Any, builder: Any, called: Any, values: Any) -> Any:
     for_writing, every_cache, data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
     address = builder.bitcast(_address(context, builder, called, values), cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, every_cache, data)
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, every_cache, data)
     return context.get_dummy_value()
 
 
@@ -191,22 +191,22 @@ def _on_bits(emit: Callable[..., Any]) -> Callable[..., Any]:
 def _fma(context: Any, builder: Any, called: Any, values: Any) -> Any:
     if called.return_type == _LANES:
         return _llvm("fma")(builder, *_widened(context, builder, called, values))
-    return _call(builder, "llvm.fma.f64", ir.DoubleType(), *values)
+    return call_llvm(builder, "llvm.fma.f64", ir.DoubleType(), *values)
 
 
 # Magnitudes order like their bits, with NaN above infinity, so a NaN is never lost.
 _larger = _on_bits(lambda b, x, y: b.select(b.icmp_signed(">", x, y), x, y))
 
 # load(array, i) and store(array, i, lanes) touch array[i : i + WIDTH], which must exist.
-load = _primitive(lambda array, index: _LANES, _load)
-store = _primitive(lambda array, index, lanes: types.none, _store)
+load = primitive(lambda array, index: _LANES, _load)
+store = primitive(lambda array, index, lanes: types.none, _store)
 # load_padded(array, i, padding) puts `padding` in the lanes past the end of the array.
-load_padded = _primitive(lambda array, index, padding: _LANES, _load_padded)
+load_padded = primitive(lambda array, index, padding: _LANES, _load_padded)
 # pack(floats) turns a tuple of floats into a tuple of lanes.
-pack = _primitive(lambda floats: types.UniTuple(_LANES, len(floats) // WIDTH), _pack)
-prefetch = _primitive(lambda array, index: types.none, _prefetch)
+pack = primitive(lambda floats: types.UniTuple(_LANES, len(floats) // WIDTH), _pack)
+prefetch = primitive(lambda array, index: types.none, _prefetch)
 # fma(a, b, c) is a*b + c with one rounding, for lanes or for three floats.
-fma = _primitive(lambda a, b, c: _LANES if _LANES in (a, b, c) else types.float64, _fma)
+fma = primitive(lambda a, b, c: _LANES if _LANES in (a, b, c) else types.float64, _fma)
 lanes_of = _lanewise(lambda _, value: value)
 where = _lanewise(ir.IRBuilder.select)
 sqrt = _lanewise(_llvm("sqrt"))

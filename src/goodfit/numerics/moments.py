@@ -82,14 +82,17 @@ def fold(
             ys, others = y[low:high], other[low:high]
             ws = w[low:high] if len(w) else _ONES[: high - low]
             block.exponent = block.weight_exponent = 0.0
-            usual = _all_positive(w[low:high]) and _centre(ys, others, ws, residuals_given, block)
-            if not usual:
+            # The rows as they are, if they are all usable and in range; or else a cleaned copy.
+            cleaned, usual = False, _all_positive(w[low:high])
+            while len(ys) and not (
+                usual and (_centre(ys, others, ws, residuals_given, block) or cleaned)
+            ):
                 count = _screen(ys, others, ws, kept, states[group])
-                if count == 0:
-                    continue
                 ys, others, ws = kept[0][:count], kept[1][:count], kept[2][:count]
                 _bring_into_range(kept, count, block)
-                _centre(ys, others, ws, residuals_given, block)
+                cleaned = usual = True
+            if len(ys) == 0:
+                continue
             _fourth_order(ys, others, ws, residuals_given, fourth_order, block)
             _absorb(states[group], block)
 
@@ -142,7 +145,7 @@ def _centre(y: InVector, other: InVector, w: InVector, residuals_given: bool, ou
         if residuals_given:
             mean_y, minus_e = (out.mean_y, out.mean_y_low), (-out.mean_e, -out.mean_e_low)
             out.mean_f, out.mean_f_low = dd.add(mean_y, minus_e)
-        if centred:
+        if centred or math.isnan(out.mean_e):
             break
         centre_y, centre_e = out.mean_y, out.mean_e
         centre_other = out.mean_e if residuals_given else out.mean_f
@@ -191,11 +194,13 @@ def _screen(y: InVector, other: InVector, w: InVector, kept: Matrix, state: Reco
     """Copy the usable rows to `kept`, count the others in `state`, and return how many are kept."""
     count = 0
     for i in range(len(y)):
-        kept[0, count], kept[1, count], kept[2, count] = y[i], other[i], w[i]
         status = row_status(y[i], other[i], w[i])
-        count += status == USABLE
-        state.missing += status == MISSING
-        state.invalid += status == INVALID
+        if status == USABLE:
+            kept[0, count], kept[1, count], kept[2, count] = y[i], other[i], w[i]
+            count += 1
+        else:
+            state.missing += status == MISSING
+            state.invalid += status == INVALID
     return count
 
 

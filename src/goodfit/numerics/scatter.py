@@ -28,9 +28,10 @@ from goodfit.numerics.moments import (
     row_status,
 )
 
-_SUMS = "yy ff ee yf ef sum_y sum_f sum_e"  # first, and in this order: they are added as lanes
+_SUMS = "yy ff ee yf sum_y sum_f sum_e ef"  # first, and in this order: they are added as lanes
 _TALLY = record_type(f"{_SUMS} n weight abs_e max_e centre_y centre_f centre_e missing".split())
-_SIZE, _AHEAD = 16, 12
+_SIZE, _AHEAD = 16, 24
+_NEAR = 1500  # so many tallies stay close enough in the cache
 _LARGEST = float(np.finfo(float).max)
 Tallies = Annotated[NDArray[np.void], array_type(_TALLY)]
 Flags = Annotated[Bools, array_type(bool)]
@@ -62,6 +63,8 @@ def tally(
     invalid = 0
     if not (len(picked) or len(w)):
         for row in range(len(y)):
+            if len(tallies) > _NEAR:
+                _fetch(numbers, codes[np.uint64(min(row + _AHEAD, len(y) - 1))] - first)
             invalid += _add(y[row], f[row], None, codes[row] - first, tallies, numbers)
         return invalid
     if not len(picked):
@@ -75,11 +78,8 @@ def tally(
             picked[count] = row
             count += np.uint64(np.uint64(codes[row] - first) < np.uint64(len(tallies)))
         for i in range(count):
-            ahead = (
-                codes[np.uint64(picked[min(np.int64(i) + _AHEAD, np.int64(count) - 1)])] - first
-            ) * _SIZE
-            prefetch(numbers, ahead)
-            prefetch(numbers, ahead + _SIZE // 2)
+            ahead = picked[min(np.int64(i) + _AHEAD, np.int64(count) - 1)]
+            _fetch(numbers, codes[np.uint64(ahead)] - first)
             at = np.uint64(picked[i])
             invalid += _add(
                 y[at], f[at], w[at] if len(w) else 1.0, codes[at] - first, tallies, numbers
@@ -88,22 +88,28 @@ def tally(
 
 
 @inlined
+def _fetch(numbers: Vector, index: int) -> None:
+    prefetch(numbers, index * _SIZE)
+    prefetch(numbers, index * _SIZE + _SIZE // 2)
+
+
+@inlined
 def _add(
     y: float, f: float, given: float | None, index: int, tallies: Tallies, numbers: Vector
 ) -> bool:
     group, e, w = tallies[np.uint64(index)], y - f, 1.0 if given is None else given
-    # One rare branch serves both a new greatest error and a row that cannot be used.
-    if not (abs(e) <= group.max_e and 0 < w < math.inf):
+    # One rare branch serves the first row, a new greatest error, and a row that cannot be used.
+    if not (abs(e) < group.max_e and 0 < w < math.inf):
         status = row_status(y, f, w)
         if status != USABLE:
             group.missing += status == MISSING
             return status == INVALID
         group.max_e = min(abs(e), _LARGEST)
-    if group.n == 0:
-        group.centre_y, group.centre_f, group.centre_e = y, f, e
+        if group.n == 0:
+            group.centre_y, group.centre_f, group.centre_e = y, f, e
     dy, df, de = y - group.centre_y, f - group.centre_f, e - group.centre_e
-    left = pack((dy, df, de, dy, de, dy, df, de))
-    right = pack((dy, df, de, df, df, 1.0, 1.0, 1.0))
+    left = pack((dy, df, de, df, dy, df, de, df))
+    right = pack((dy, df, de, dy, 1.0, 1.0, 1.0, de))
     for i in range(len(left)):
         at = index * _SIZE + i * WIDTH
         store(numbers, at, fma(w * left[i], right[i], load(numbers, at)))

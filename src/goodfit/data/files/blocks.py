@@ -12,7 +12,6 @@ from goodfit.data.files.grid import Types
 from goodfit.data.files.layout import Row
 
 T = TypeVar("T")
-_NEWLINE, _QUOTE, _SPACE, _HASH = b'\n" #'
 
 
 def count_regular_lines(block: bytes, separator: str, fields: int) -> int:
@@ -20,39 +19,14 @@ def count_regular_lines(block: bytes, separator: str, fields: int) -> int:
 
     Polars does not look beyond the columns that it is asked for, so it cannot check this.
     """
-    mark = ord(separator)
-    text = np.frombuffer(block, np.uint8)
-    is_end = text == _NEWLINE
-    ends = np.flatnonzero(is_end)
-    if not len(ends) or ends[-1] != len(text) - 1:
-        return 0
-    is_mark = np.equal(text, mark, out=is_end)
-    if b'"' in block:
-        in_quotes = np.logical_xor.accumulate(text == _QUOTE)
-        if in_quotes[ends].any() or b' "' in block:
-            return 0
-        is_mark &= ~in_quotes
+    from goodfit.numerics.fields import regular_lines
 
-    # With a bit a byte, the separators before a line's end are a running count of whole words
-    # less the later bits of its own word.
-    packed = np.packbits(is_mark, bitorder="little")
-    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
-    running = np.cumsum(np.bitwise_count(words), dtype=np.int64)
-    word = ends >> 6
-    before = running[word] - np.bitwise_count(words[word] >> (ends & 63).view(np.uint64))
-    if before[0] != fields - 1 or (np.diff(before) != fields - 1).any():
+    comments = b"#" in block and (b"\n# " in block or block.startswith(b"# "))
+    if comments or not block.endswith(b"\n") or (b'"' in block and b' "' in block):
         return 0
-
-    # A comment or a row of empty cells can have the right count too; its first byte tells.
-    starts = np.append(0, ends[:-1] + 1)
-    first = text[starts]
-    suspects = np.flatnonzero((first <= _HASH) | (first == mark))
-    if len(suspects):
-        filled = (text > _SPACE) & (text != mark) & (text != _QUOTE)
-        comments = b"#" in block and (b"\n# " in block or block.startswith(b"# "))
-        if comments or not np.logical_or.reduceat(filled, starts).all():
-            return 0
-    return len(ends)
+    tail = block[len(block) - len(block) % 64 :].ljust(64, b"\0")
+    text, padded = np.frombuffer(block, np.uint8), np.frombuffer(tail, np.uint8)
+    return regular_lines(text, padded, ord(separator), fields)
 
 
 @dataclass(frozen=True)

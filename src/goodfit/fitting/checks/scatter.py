@@ -23,9 +23,8 @@ def _too_few(needed: int, r: Residuals) -> Outcome:
 
 def _ranks(values: Floats) -> Floats:
     """Return mid-ranks, centred on zero."""
-    ordered = np.sort(values)
-    ends = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
-    return np.asarray((ends - len(values)) / 2)
+    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(ties) - (ties + len(values)) / 2)[which])
 
 
 def _correlation(a: Floats, b: Floats) -> float:
