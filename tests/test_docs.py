@@ -57,7 +57,9 @@ def test_the_readme_shows_what_the_command_prints(monkeypatch, capsys):
 
 
 def test_every_finding_and_curve_is_in_the_manual():
-    findings, curves = ((ROOT / "docs" / name).read_text("utf-8") for name in ("findings.md", "curves.md"))
+    findings, curves = (
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("findings.md", "curves.md")
+    )
     for kind in CATALOGUE.values():
         assert f"| `{kind.code}` | {kind.severity} | {kind.meaning} | {kind.advice} |" in findings
     assert all(f"`{name}`" in curves for name in LIBRARY)

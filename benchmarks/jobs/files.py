@@ -53,9 +53,9 @@ def csv_jobs(folder, n):
         yield Job(f"fit, CSV, {count(n)} rows", lambda: gf.fit("y ~ f + C(g)", path).r2, peers)
 
 
-def parquet_jobs(folder, n):
+def parquet_jobs(folder, n, compression):
     path, part = folder / "table.parquet", table(1_000_000).to_arrow()
-    with pq.ParquetWriter(path, part.schema) as writer:
+    with pq.ParquetWriter(path, part.schema, compression=compression) as writer:
         for block in range(n // len(part)):
             writer.write_table(part.set_column(1, "y", pa.compute.add(part["y"], block / 100)))
 
@@ -70,16 +70,16 @@ def parquet_jobs(folder, n):
     }
     peak = f", whole process {int(subprocess.check_output([sys.executable, '-c', PEAK, path])) / 1e3:.0f} MB"
     ours = lambda: gf.score("y", "f", path).r2
-    yield Job(f"score, Parquet, {count(n)} rows{peak}", ours, peers, {}, decode)
+    yield Job(f"score, Parquet ({compression}), {count(n)} rows{peak}", ours, peers, {}, decode)
     if n <= 10_000_000:
         peers = {
             "pandas and statsmodels": lambda: smf.ols("y ~ f", pd.read_parquet(path)).fit().rsquared
         }
-        yield Job(f"fit, Parquet, {count(n)} rows", lambda: gf.fit("y ~ f", path).r2, peers)
+        yield Job(f"fit, Parquet ({compression}), {count(n)} rows", lambda: gf.fit("y ~ f", path).r2, peers)
 
 
 def jobs(folder):
     for n in (200, 1_000_000, 10_000_000):
         yield from csv_jobs(folder, n)
-    for n in (10_000_000, 100_000_000):
-        yield from parquet_jobs(folder, n)
+    for n, compression in ((10_000_000, "zstd"), (100_000_000, "zstd"), (100_000_000, "snappy")):
+        yield from parquet_jobs(folder, n, compression)

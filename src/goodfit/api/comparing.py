@@ -15,9 +15,10 @@ from goodfit.fitting import models as model_reader
 from goodfit.fitting import ranking
 from goodfit.fitting.models import CurveOptions
 from goodfit.numerics.threads import limited_to
-from goodfit.results.comparison import CRITERION_NAMES, Comparison, GroupedComparison
+from goodfit.results.comparison import CRITERION_NAMES, Comparison
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import GroupedFit
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
 
 
 def compare(

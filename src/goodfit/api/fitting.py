@@ -23,7 +23,7 @@ from goodfit.models import variables
 from goodfit.models.formula import Terms
 from goodfit.numerics.threads import limited_to
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import GroupedFit
+from goodfit.results.grouped_fits import GroupedFit
 
 
 def fit(

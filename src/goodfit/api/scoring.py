@@ -17,7 +17,7 @@ from goodfit.fitting import sums
 from goodfit.fitting.scoring import Question, Scored
 from goodfit.numerics.threads import limited_to
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import ColumnScores, GroupedScore
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.score import Score
 
 _WIDE = ("y", "predicted", "baseline")

@@ -12,7 +12,7 @@ from goodfit.errors import GoodfitError
 from goodfit.fitting.observations import no_rows
 from goodfit.fitting.scoring import Question, Scores, merge_scores, score_chunk
 from goodfit.numerics.moments import MOMENTS, Moments
-from goodfit.results.grouped import ColumnScores
+from goodfit.results.grouped_scores import ColumnScores
 from goodfit.results.score import Score
 from goodfit.stats.totals import Totals
 

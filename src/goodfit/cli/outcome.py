@@ -22,7 +22,8 @@ from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Diagnosis
 from goodfit.results.fit import Fit
 from goodfit.results.frames import records
-from goodfit.results.grouped import Grouped, GroupedFit
+from goodfit.results.grouped import Grouped
+from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.predictions import PredictionComparison
 from goodfit.results.score import Score
 

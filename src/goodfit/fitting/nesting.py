@@ -55,7 +55,7 @@ def _typical_member(solution: Solution) -> Solution:
     """Return the solution moved off its estimates, which could be a special case themselves."""
     chance = np.random.default_rng(0)
     if isinstance(solution, LinearSolution):
-        size = np.sqrt(solution.totals.in_units(solution.totals.yy, 2)[0]) or 1.0
+        size = solution.totals.in_units(np.sqrt(solution.totals.yy), 1, 0.5)[0] or 1.0
         residual = solution.residual.copy()
         residual[0, :-1] += (
             size * chance.uniform(0.2, 0.5, solution.basis.shape[1]) @ solution.basis[0]

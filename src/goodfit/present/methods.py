@@ -8,9 +8,12 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.errors import counted, listed
 from goodfit.present.summaries.detail import MANY_PASSES_ROWS
-from goodfit.results.comparison import CRITERION_NAMES, Comparison, GroupedComparison
+from goodfit.results.comparison import CRITERION_NAMES, Comparison
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import ColumnScores, Grouped, GroupedFit, GroupedScore
+from goodfit.results.grouped import Grouped
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 from goodfit.results.score import Score
 from goodfit.version import __version__

@@ -10,10 +10,13 @@ from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.linear.design import MatrixDesign
 from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.present.methods import representative
-from goodfit.results.comparison import Comparison, GroupedComparison
+from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Diagnosis
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import ColumnScores, Grouped, GroupedFit
+from goodfit.results.grouped import Grouped
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 
 

@@ -12,15 +12,16 @@ from goodfit.findings import Finding
 from goodfit.fitting import bands, inference, inverse, rows
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.given import GivenSolution
+from goodfit.fitting.linear.shapley import shapley
 from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.fitting.linear.terms import TermSums
 from goodfit.fitting.new_rows import new_rows
-from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats
 from goodfit.results.base import Frozen
-from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
+from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
 from goodfit.results.score import Assessed, Score
+from goodfit.results.solved import Solved
 
 TABLES = ("parameters", "model", "rows", "correlation", "anova", "shares", "standards")
 
@@ -32,27 +33,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Fit(Assessed, Modelled[float]):
-    _solution: Solution
-    _cluster: str | None
-
-    def __init__(self, solution: Solution, cluster: str | None = None) -> None:
-        self._set(_solution=solution, _totals=solution.totals, _cluster=cluster)
-        self._set(_from_pandas=solution.observations.from_pandas)
-
-    def solution(self) -> Solution:
-        self._solution.observations.checked()
-        return self._solution
-
-    @property
-    def model(self) -> str:
-        return self._solution.model
-
-    @property
-    def kind(self) -> str:
-        """One of "linear", "curve", or "predictions" for another library's model."""
-        return self._solution.kind
-
+class Fit(Solved[float], Assessed):
     @property
     def response(self) -> str:
         return self._solution.response.name
@@ -242,7 +223,7 @@ class Fit(Assessed, Modelled[float]):
 
     def _share_columns(self, seed: int = 0) -> dict[str, Any]:
         sums = TermSums(self._linear("A share of R²"))
-        shares, errors = sums.shapley(seed)
+        shares, errors = shapley(sums, seed)
         return {"term": [term.name for term in sums.terms], "share": shares, "error": errors}
 
     def cross_validate(

@@ -16,7 +16,7 @@ from goodfit.data.files.options import ReadOptions
 from goodfit.errors import GoodfitError, unknown
 
 Form = Literal["Parquet", "Arrow", "an Arrow stream"]
-BATCH_ROWS = 1 << 19
+BATCH_ROWS = 1 << 20
 
 
 class ColumnarFile:
@@ -110,7 +110,9 @@ class ColumnarFile:
             if self.estimated_rows <= BATCH_ROWS:
                 yield frame.collect()
             else:
-                yield from frame.collect_batches()
+                # Cutting afterwards copies nothing, whereas a fixed chunk size joins row groups.
+                for batch in frame.collect_batches():
+                    yield from batch.iter_slices(BATCH_ROWS)
 
     def _frame(self) -> pl.LazyFrame:
         store = self._content.store

@@ -13,6 +13,7 @@ from goodfit.fitting.checks import scatter, shape
 from goodfit.fitting.checks.outcome import Outcome, not_run
 from goodfit.fitting.checks.points import Points
 from goodfit.fitting.checks.residuals import Residuals, error_df
+from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.folds import with_order
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution
@@ -37,6 +38,8 @@ def _obstacle(solution: Solution) -> str | None:
     totals = solution.totals
     if not solution.converged[0]:
         return "There is no fit to check."
+    if isinstance(solution, CurveSolution) and solution.loose.any() and solution.no_effect[0]:
+        return "The curve shows no effect, and its shape is arbitrary."
     if not error_df(solution) > 0:
         return "There are no residual degrees of freedom."
     if metrics.is_exact(totals)[0]:

@@ -1,6 +1,5 @@
 """A curve's solution, and what may be claimed about it."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -24,7 +23,7 @@ from goodfit.models.equation import Equation
 from goodfit.numerics.compiled import Bools, Floats
 from goodfit.numerics.moments import Moments
 from goodfit.numerics.segments import Piece, reduce_groups
-from goodfit.stats import distributions, metrics
+from goodfit.stats import distributions, likelihood, metrics
 from goodfit.stats.rules import Rule
 from goodfit.stats.totals import Totals
 
@@ -290,8 +289,8 @@ def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations
     pooled_error = None
     if curve.shared:
         df = float(rows.n.sum() - minima.rank.sum() - curve.free[-curve.shared :].sum())
-        rss = float(np.nansum(metrics.rss(Totals(moments))))
-        pooled_error = math.sqrt(rss / df) if df > 0 else math.nan, df
+        whole = Totals(sums.pooled(moments), rows.n.sum(keepdims=True) - df)
+        pooled_error = float(likelihood.sigma(whole)[0]), df
     moments["n"] = rows.n
     moments["weight"][~converged] = np.nan
     totals = Totals(moments, minima.rank, None, rows.survey.log_weights, pooled_error)

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +11,7 @@ from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.elimination import Solved
 from goodfit.stats import distributions, likelihood, metrics
 
-MOST_EXACT_TERMS = 15
 _CELLS_AT_ONCE = 1 << 20
-
-
-class Shares(NamedTuple):
-    values: Floats
-    errors: Floats  # standard errors from sampling orders; zero when exact
 
 
 class TermSums:
@@ -82,7 +76,7 @@ class TermSums:
         return np.bincount(self._owners, values, len(self.terms)).astype(float)
 
     @cached_property
-    def _within(self) -> Bools:
+    def within(self) -> Bools:
         """[i, j] says that term i is a margin of term j, as a is of a:b."""
         within = np.zeros((len(self.terms), len(self.terms)), bool)
         for j, outer in enumerate(self.terms):
@@ -93,12 +87,12 @@ class TermSums:
     def _dropped(self) -> tuple[Floats, Floats]:
         """Return what each term adds last, among the terms that do not contain it (type II)."""
         shares, df = np.empty(len(self.terms)), self._by_term(self._kept)
-        slow = self._within.any(axis=1) | (not self._kept.all())
+        slow = self.within.any(axis=1) | (not self._kept.all())
         spread, coordinates = self._full.spread[0, :, int(self.centred) :], self._coordinates()
         for term in np.flatnonzero(~slow):
             directions = np.linalg.qr(spread[:, self._owners == term])[0]
             shares[term] = np.sum((coordinates @ directions) ** 2) / self._total
-        having, itself = ~self._within[slow], np.identity(len(self.terms))[slow] > 0
+        having, itself = ~self.within[slow], np.identity(len(self.terms))[slow] > 0
         with_it, without = self._subsets(having), self._subsets(having & ~itself)
         df[slow] = with_it[1] - without[1]
         shares[slow] = np.where(df[slow] > 0, np.maximum(with_it[0] - without[0], 0), 0)
@@ -165,60 +159,13 @@ class TermSums:
                 "vif": self._inflation(),
             }
 
-    def shapley(self, seed: int) -> Shares:
-        """Average each term's gain over the orders in which margins precede their interactions."""
-        if len(self.terms) <= MOST_EXACT_TERMS:
-            return Shares(self._exact_shares(), np.zeros(len(self.terms)))
-        pairs = int(np.clip(2e9 / (len(self._owners) + 2) ** 3, 10, 2000))
-        ranks = self._random_ranks(pairs, np.random.default_rng(seed))
-        orders = np.argsort(ranks[:, self._owners], axis=1, kind="stable")
-        gains = np.concatenate(
-            [self._solve(orders[b]).gains[:, 1:-1] for b in self._in_batches(len(orders))]
+    def gains(self, places: Floats | Ints) -> Floats:
+        """Return each term's share, as (order, term), when the terms enter by their `places`."""
+        orders = np.argsort(places[:, self._owners], axis=1, kind="stable")
+        gains = [
+            self._solve(orders[batch]).gains[:, 1:-1] for batch in self._in_batches(len(orders))
+        ]
+        by_column = np.take_along_axis(np.concatenate(gains), np.argsort(orders, axis=1), axis=1)
+        return np.asarray(
+            by_column @ (self._owners[:, None] == np.arange(len(self.terms))) / self._total
         )
-        by_column = np.take_along_axis(gains, np.argsort(orders, axis=1), axis=1) / self._total
-        draws = (
-            np.array([self._by_term(row) for row in by_column]).reshape(2, pairs, -1).mean(axis=0)
-        )
-        return Shares(draws.mean(axis=0), draws.std(axis=0, ddof=1) / math.sqrt(pairs))
-
-    def _exact_shares(self) -> Floats:
-        count = len(self.terms)
-        subsets = np.arange(1 << count)
-        members = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
-        allowed = ~((members @ self._within.T) & ~members).any(axis=1)
-        explained = np.zeros(len(subsets))
-        explained[allowed] = self._subsets(members[allowed])[0]
-        # How many allowed orders lead up to each subset, and on from it.
-        before, after, sizes = np.zeros(len(subsets)), np.zeros(len(subsets)), members.sum(axis=1)
-        before[0] = after[-1] = 1
-        for size in range(1, count + 1):
-            for term in range(count):
-                rising = subsets[allowed & (sizes == size) & members[:, term]]
-                before[rising] += before[rising ^ 1 << term]
-                falling = subsets[allowed & (sizes == count - size) & ~members[:, term]]
-                after[falling] += after[falling | 1 << term]
-        shares = np.empty(count)
-        for term in range(count):
-            without = subsets[~members[:, term]]
-            added = without | 1 << term
-            shares[term] = (before[without] * after[added]) @ (
-                explained[added] - explained[without]
-            )
-        return np.asarray(shares / before[-1])
-
-    def _random_ranks(self, pairs: int, chance: np.random.Generator) -> Floats:
-        """Return each term's place in 2·pairs orders, drawn uniformly from those allowed."""
-        places = chance.random((pairs, len(self.terms)))
-        if not self._within.any():
-            # An order and its reverse err in opposite directions.
-            return np.concatenate([places, 1 - places])
-        degrees = np.array([len(term.variables) for term in self.terms])
-        places = (degrees - chance.random((2 * pairs, len(degrees)))) / degrees.max()
-        # Gibbs sampling: each term in turn moves to anywhere between its margins and its heirs.
-        for _ in range(60):
-            for term in range(len(degrees)):
-                low = places[:, self._within[:, term]].max(axis=1, initial=0)
-                places[:, term] = chance.uniform(
-                    low, places[:, self._within[term]].min(axis=1, initial=1)
-                )
-        return np.asarray(places)

@@ -10,10 +10,12 @@ from goodfit.present.plots.abscissa import common_predictor
 from goodfit.present.plots.canvas import COLOURS, Canvas
 from goodfit.present.plots.scene import Scene
 from goodfit.present.plots.view import View, Views
-from goodfit.results.comparison import CRITERION_NAMES, Comparison, GroupedComparison
+from goodfit.results.comparison import CRITERION_NAMES, Comparison
 from goodfit.results.diagnosis import Diagnosis
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import ColumnScores, GroupedFit, GroupedScore
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 from goodfit.results.score import Score
 

@@ -10,10 +10,12 @@ from goodfit.findings import Finding, Severity
 from goodfit.present.document import Document
 from goodfit.present.summaries import checks, comparisons, fits, groups, predictions, scores
 from goodfit.present.summaries.detail import Detail
-from goodfit.results.comparison import Comparison, GroupedComparison
+from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Diagnosis
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import ColumnScores, GroupedFit, GroupedScore
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 from goodfit.results.score import Score
 

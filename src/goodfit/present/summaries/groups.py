@@ -14,9 +14,12 @@ from goodfit.present.summaries.detail import Detail
 from goodfit.present.summaries.fits import names_sentence
 from goodfit.present.summaries.scores import measure_table, r2_sentence, rows_phrase
 from goodfit.present.tabulation import cell, label, table_of
-from goodfit.results.comparison import CRITERION_NAMES, GroupedComparison
+from goodfit.results.comparison import CRITERION_NAMES
 from goodfit.results.frames import as_list
-from goodfit.results.grouped import ColumnScores, Grouped, GroupedFit, GroupedScore
+from goodfit.results.grouped import Grouped
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 
 _ALL_SHOWN, _WORST_SHOWN = 12, 5
 _MOST_PARAMETERS = 6
