@@ -75,7 +75,11 @@ def parquet_jobs(folder, n, compression):
         peers = {
             "pandas and statsmodels": lambda: smf.ols("y ~ f", pd.read_parquet(path)).fit().rsquared
         }
-        yield Job(f"fit, Parquet ({compression}), {count(n)} rows", lambda: gf.fit("y ~ f", path).r2, peers)
+        yield Job(
+            f"fit, Parquet ({compression}), {count(n)} rows",
+            lambda: gf.fit("y ~ f", path).r2,
+            peers,
+        )
 
 
 def jobs(folder):

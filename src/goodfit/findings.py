@@ -137,7 +137,8 @@ NOT_CONVERGED = _kind(
     "not-converged",
     ERROR,
     "No least-squares minimum was found, so there are no parameters and no metrics.",
-    "Check that the equation can take the shape of the data, or give start values or bounds.",
+    "Check that the equation can take the shape of the data, or give start values or bounds. "
+    "Count years, dates and timestamps from their start, as in (x - 2020).",
 )
 NOT_IDENTIFIABLE = _kind(
     "not-identifiable",

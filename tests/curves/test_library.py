@@ -92,3 +92,60 @@ def test_a_midpoint_beyond_the_doses():
 def test_log_doses_get_the_mend():
     with pytest.raises(gf.GoodfitError, match=r"logistic4\(10\^x\)"):
         gf.fit("y = logistic4(x)", {"x": np.arange(-9, -3), "y": np.arange(6)})
+
+
+FALLING = np.repeat([0, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30], 3)
+SIGNAL = 8 + 92 / (1 + (FALLING / 0.3) ** 1.2) + np.random.default_rng(0).normal(0, 3, 30)
+
+
+@pytest.mark.parametrize("name", ["logistic4", "logistic5"])
+@pytest.mark.parametrize("bounds", [{"bottom": (15, None)}, {"top": (None, 90)}])
+def test_the_plateaus_cannot_swap_names_to_escape_a_bound(name, bounds):
+    fit = gf.fit(f"y = {name}(x)", {"x": FALLING, "y": SIGNAL}, bounds=bounds)
+    low, high = sorted([fit.params["bottom"], fit.params["top"]])
+    assert "at-bound" in codes(fit) and (low == 15 if "bottom" in bounds else high == 90)
+    assert name == "logistic5" or (fit.params["bottom"] == low and fit.params["hill"] < 0)
+
+
+def test_a_span_is_open_where_a_plateau_is():
+    fit = gf.fit("y = logistic4(x)", {"x": FALLING[:15], "y": SIGNAL[:15]})
+    assert fit.intervals()["bottom"][0] == -np.inf and fit.derived()["span"].high == np.inf
+
+
+@pytest.mark.parametrize("origin", [2000, 18_000, 1.7e9])
+@pytest.mark.parametrize("model", ["exponential_growth(t)", "a*exp(k*t) + c"])
+def test_the_range_of_float64_is_not_a_minimum(model, origin):
+    data = {"t": origin + np.arange(20.0), "y": 5 * exp(0.5 * np.arange(20))}
+    fit = gf.fit(f"y = {model}", data)
+    # With a free constant, timestamps leave only the straight line that is the limit at rate 0.
+    assert not fit.converged or (
+        "+ c" in model and origin > 1e9 and "not-identifiable" in codes(fit)
+    )
+    assert np.isnan(list(fit.std_errors.values())).all()
+    assert any("from its start" in str(f) or "from their start" in str(f) for f in fit.findings)
+    mended = gf.fit(f"y = {model.replace('t)', f'(t - {origin}))')}", data)
+    assert list(mended.params.values())[:2] == pytest.approx([5, 0.5])
+
+
+@pytest.mark.parametrize("shared", ["top", "hill", "bottom"])
+def test_an_inactive_compound_does_not_spoil_shared_parameters(shared):
+    signal = np.concatenate([8 + 92 / (1 + FALLING / ec50) for ec50 in (0.3, 5, np.inf)])
+    for seed in range(20):
+        y = signal + np.random.default_rng(seed).normal(0, 3, 90)
+        data = {"c": np.repeat(list("ABZ"), 30), "x": np.tile(FALLING, 3), "y": y}
+        fits = gf.fit("y = logistic4(x)", data, by="c", shared=shared)
+        assert fits["A"].params["ec50"] == pytest.approx(0.3, rel=0.3), seed
+
+
+def test_a_narrow_peak_among_many_rows():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 100, 60_000)
+    y = CURVES["gaussian"][1](x, 3, 37, 0.05) + rng.normal(size=len(x))
+    assert gf.fit("y = gaussian(x) + c", {"x": x, "y": y}).params["center"] == pytest.approx(
+        37, abs=0.02
+    )
+
+
+def test_a_tie_goes_to_the_model_with_fewer_parameters():
+    control = {"x": [0] * 4, "y": [101, 97, 104, 99]}
+    assert gf.compare(["y = logistic4(x)", "y ~ 1"], control).best == "y ~ 1"

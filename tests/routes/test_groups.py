@@ -94,3 +94,11 @@ def test_the_winner_of_each_group():
     assert result.best == {"line": models[0], "decay": models[1]}
     alone = gf.compare(models, {"x": x[:20], "y": y[:20]})
     assert result["line"].deltas == pytest.approx(alone.deltas)
+
+
+@pytest.mark.parametrize("model", ["y ~ x", "y = a*x^b"])
+def test_a_group_with_no_rows_says_so(model):
+    empty = gf.fit(model, {"g": list("aaab"), "x": [1, 2, 3, None], "y": [1, 2, 4, 3]}, by="g")["b"]
+    for use in (empty.predict, empty.bands, empty.invert, lambda _: empty.cross_validate()):
+        with pytest.raises(gf.GoodfitError, match="No rows are left"):
+            use([1])

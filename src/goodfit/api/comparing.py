@@ -73,7 +73,8 @@ def compare(
                 ranking.log_jacobian(s, strict=criterion != "cv") for s in solutions.values()
             ]
             jacobians = [j.sum(keepdims=True) if whole else j for j in jacobians]
-        ranked = ranking.Ranking.of(criterion, totals, jacobians, errors)
+        sizes = np.array([len(solution.names) for solution in solutions.values()])
+        ranked = ranking.Ranking.of(criterion, totals, jacobians, errors, sizes)
     return (Comparison if whole else GroupedComparison)(fits, ranked, same_scale)
 
 

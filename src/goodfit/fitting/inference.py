@@ -96,6 +96,14 @@ def derived(
                 low, high = np.sort(
                     values[0] * np.exp((np.array([low, high]) - values[0]) / values[0])
                 )
+        if len(free) > 1 and np.isfinite(values[0]):
+            # The delta method cannot see that the data set no limit to one of the parameters.
+            for j in free:
+                points = solution.params.repeat(2, axis=0)
+                points[:, j] = limits[solution.names[j]]
+                reached = form.derive(name, points)[0][np.isinf(points[:, j])]
+                reached = reached[~np.isnan(reached)]
+                low, high = reached.min(initial=low), reached.max(initial=high)
         found[name] = float(values[0]), float(errors[0]), float(low), float(high)
     return found
 

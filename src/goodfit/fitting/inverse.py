@@ -26,6 +26,7 @@ def only_predictor(solution: Solution) -> str | None:
 
 def invert(solution: Solution, y: Floats, level: float, replicates: int) -> dict[str, Any]:
     """`y` is on the original scale, and the mean of so many replicates."""
+    solution.observations.require_rows()
     column = only_predictor(solution)
     if column is None or len(solution.response.expression.columns) > 1:
         raise GoodfitError("Inverse prediction needs a model with exactly one numeric predictor.")
@@ -110,9 +111,10 @@ class _Curve:
                 ends.append(
                     np.where((outside & far).any(axis=1), _bisect(covered, x, grid[first]), edge)
                 )
+        beyond = (x < self.low) | (x > self.high)
         status = np.select(
-            [np.isnan(targets), ambiguous, ~reached, (x < self.low) | (x > self.high)],
-            ["missing", "ambiguous", "not reached", "extrapolated"],
+            [np.isnan(targets), ambiguous, ~reached, beyond, np.isinf(ends).any(axis=0)],
+            ["missing", "ambiguous", "not reached", "extrapolated", "unbounded"],
             "ok",
         )
         known = np.where(reached & ~ambiguous, 1.0, np.nan)

@@ -27,6 +27,7 @@ def new_rows(
     solution: Solution, data: Any, weights: Any = None, labels: tuple[str, ...] = ()
 ) -> Chunk:
     """A bare array is the only predictor, or has a column for each. Gaps give NaN predictions."""
+    solution.observations.require_rows()
     wanted, old = (
         solution.predictors | Columns((), labels),
         solution.observations.survey.firsts.values,

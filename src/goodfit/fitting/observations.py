@@ -93,8 +93,12 @@ class Observations:
                 self._watch = _Watch.over(self._held, screened.looks)
         self._fingerprint = self.survey.fingerprint
         self._prepare = _Preparation(request, self.survey.keys)
+        self.require_rows()
+
+    def require_rows(self) -> None:
         if not self.survey.n.any():
-            raise no_rows(int(self.survey.dropped.sum()), self.survey.gaps, bool(request.weights))
+            weighted = bool(self.request.weights)
+            raise no_rows(int(self.survey.dropped.sum()), self.survey.gaps, weighted)
 
     def _survey_stream(self, source: Source) -> Survey:
         return source.fold(self.request.columns, partial(_survey_raw, self.request), merge_surveys)

@@ -137,21 +137,27 @@ class Ranking:
 
     criterion: str
     totals: tuple[Totals, ...]  # with any Jacobian in their likelihoods
-    cv_errors: Floats | None = None
+    cv_errors: Floats | None
+    sizes: Ints  # parameters as written, which settle a tie
 
     @classmethod
     def of(
-        cls, criterion: str, totals: list[Totals], jacobians: list[Floats], cv_errors: Floats | None
+        cls,
+        criterion: str,
+        totals: list[Totals],
+        jacobians: list[Floats],
+        cv_errors: Floats | None,
+        sizes: Ints,
     ) -> "Ranking":
         adjusted = [
             replace(t, log_weights=t.log_weights + 2 * j)
             for t, j in zip(totals, jacobians, strict=True)
         ]
-        return cls(criterion, tuple(adjusted), cv_errors)
+        return cls(criterion, tuple(adjusted), cv_errors, sizes)
 
     def __getitem__(self, groups: slice) -> "Ranking":
         errors = None if self.cv_errors is None else self.cv_errors[groups]
-        return Ranking(self.criterion, tuple(t[groups] for t in self.totals), errors)
+        return Ranking(self.criterion, tuple(t[groups] for t in self.totals), errors, self.sizes)
 
     def column(self, name: str) -> Floats:
         return np.column_stack([METRICS[name](totals) for totals in self.totals])
@@ -197,9 +203,10 @@ class Ranking:
     @cached_property
     def order(self) -> Ints:
         """The models from best to worst, the unranked last."""
-        return np.argsort(
-            np.where(self.decided[:, None], self.deltas, self.values), axis=1, kind="stable"
-        )
+        gaps = np.where(self.decided[:, None], self.deltas, self.values)
+        if self.cv_errors is None:
+            gaps = gaps + 1e-9 * self.sizes
+        return np.argsort(gaps, axis=1, kind="stable")
 
     @cached_property
     def close(self) -> Bools:

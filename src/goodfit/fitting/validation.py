@@ -37,6 +37,7 @@ def cross_validate(
     solution: Solution, folds: int | None, by: str | None, order: str | None, seed: int
 ) -> tuple[Totals, list[Finding]]:
     """Return the pooled moments of the held-out predictions, and how to read them."""
+    solution.observations.require_rows()
     rows, plan = _plan(solution, folds, by, order, seed)
     errors = held_out_errors(solution, rows, plan)
     moments, failed = rows.fold(partial(_score, solution, plan, errors), _merge)

@@ -105,7 +105,7 @@ def read_equation(
         components.append(Component(entry, builder.finish(x), names))
         for name, text in entry.derived.items():
             derived[names[name]] = builder.finish(builder.add_tree(_parsed(text), add_own))
-        return builder.add_tree(_parsed(entry.expression), add_own)
+        return builder.add_tree(_parsed(entry.stable or entry.expression), add_own)
 
     if len(own) + sum(len(LIBRARY[call.value].params) for call in calls) > MOST_PARAMS:
         raise GoodfitError(

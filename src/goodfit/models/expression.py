@@ -16,6 +16,7 @@ UNARY = (
 )
 _SYNONYMS = {"ln": "log", "atan": "arctan", "pmin": "min", "pmax": "max"}
 FUNCTIONS = (*UNARY, "min", "max", *_SYNONYMS)
+_OTHER_READINGS = "Write a product with '*', and a column name such as `c (mM)` in backticks."
 _FOLDED = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
@@ -178,7 +179,7 @@ class Builder:
 
 def _unknown_function(node: Node, known: list[str]) -> Exception:
     guess = nearest(node.value.rpartition(".")[2], known, 0.7)
-    mend = f"Did you mean {guess}()?" if guess else f"For a product, write {node.value}*(...)."
+    mend = f"Did you mean {guess}()?" if guess else _OTHER_READINGS
     return node.error(
         f"There is no function {node.value!r}. {mend} "
         f"The functions are {listed([*UNARY, 'min', 'max'], 20)}."

@@ -27,6 +27,8 @@ class Entry:
     positions: tuple[str, ...] = ()  # parameters and derived quantities that are values of x
     # Each returns where it applies, and an equivalent solution that is preferred there.
     canonical: tuple[Callable[[Values], tuple[Any, Values]], ...] = ()
+    plateaus: tuple[str, ...] = ()  # a bound on the lower or the upper one holds for both
+    stable: str = ""  # the same expression, written so that it does not cancel far out on a plateau
     doses: bool = False  # x cannot be negative
     monotone: bool = True  # so that one clear minimum is the minimum
 
@@ -61,6 +63,7 @@ def _positive(name: str) -> Callable[[Values], tuple[Any, Values]]:
     return lambda p: (p[name] < 0, {name: -p[name]})
 
 
+_LOG_SHARE = "-asymmetry*log1p(expm1(log(2)/asymmetry)*(ec50/x)^hill)"
 _ENTRIES = (
     Entry(
         "michaelis_menten",
@@ -114,6 +117,8 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill"),
         lambda m: _sigmoids(m, "ec50", "hill"),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        plateaus=("bottom", "top"),
+        stable="bottom/(1 + 1/(ec50/x)^hill) + top/(1 + (ec50/x)^hill)",
         positive=("ec50",),
         positions=("ec50",),
         canonical=(
@@ -131,6 +136,8 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill", "asymmetry"),
         lambda m: _sigmoids(m, "ec50", "hill", asymmetry=1.0),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        plateaus=("bottom", "top"),
+        stable=f"top*exp({_LOG_SHARE}) - bottom*expm1({_LOG_SHARE})",
         positive=("ec50", "asymmetry"),
         positions=("ec50",),
         doses=True,

@@ -50,6 +50,13 @@ class Curve:
         for part in form.components:
             limits.update({part.names[name]: (0.0, math.inf) for name in part.entry.positive})
         limits.update({name: _bounds(name, pair) for name, pair in bounds.items()})
+        for part in (part for part in form.components if part.entry.plateaus):
+            # Otherwise the plateaus could change names, and so slip past the bound.
+            bottom, top = (part.names[name] for name in part.entry.plateaus)
+            (floor, below), (above, ceiling) = limits[bottom], limits[top]
+            if floor < below and above < ceiling and floor < ceiling:
+                limits[bottom] = floor, min(below, ceiling)
+                limits[top] = max(above, floor), ceiling
         for name, value in {**form.fixed, **fixed}.items():
             limits[name] = (_number(f"The fixed value of {name!r}", value),) * 2
         starts = {name: _number(f"The start of {name!r}", value) for name, value in start.items()}

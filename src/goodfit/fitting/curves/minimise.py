@@ -11,6 +11,7 @@ from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.determined import determine, generic_rank
 from goodfit.fitting.curves.problems import (
     FINISH,
+    MEASURE,
     SCREEN,
     Driven,
     Effort,
@@ -45,12 +46,21 @@ class Minima(NamedTuple):
     loose: Bools
     rank: Floats
     replaced: Bools  # the user's start did not lead here
+    promise: Floats  # if the descent got stuck, the share of the residual sum still to be gained
 
     @classmethod
     def empty(cls, groups: int, k: int) -> "Minima":
         flags = np.zeros((2, groups), bool)
         params, loose = np.full((groups, k), np.nan), np.zeros((groups, k), bool)
-        return cls(params, flags[0], np.zeros((groups, k, k)), loose, np.zeros(groups), flags[1])
+        return cls(
+            params,
+            flags[0],
+            np.zeros((groups, k, k)),
+            loose,
+            np.zeros(groups),
+            flags[1],
+            np.zeros(groups),
+        )
 
     def put(self, groups: Ints | Bools | slice, other: "Minima") -> None:
         for target, values in zip(self, other, strict=True):
@@ -61,14 +71,34 @@ class Minima(NamedTuple):
         return self.converged & ~self.loose.any(axis=1)
 
 
+def out_of_range(params: Floats, units: Floats | float = 1.0) -> Bools:
+    """Return which parameters were stopped by the range of float64, and not by the data."""
+    with np.errstate(all="ignore"):
+        digits = np.maximum(
+            np.abs(np.log10(np.abs(params))), np.abs(np.log10(np.abs(params) / units))
+        )
+    return np.asarray(~(digits < 285) & (params != 0))
+
+
 def summarise(problem: Problem, jobs: Jobs) -> Minima:
     spread, loose = determine(problem, jobs)
+    promise = np.zeros(len(spread))
+    if len(doubtful := np.flatnonzero(loose.any(axis=1))):
+        # In a valley too narrow for float64 every step fails, though the derivatives promise much.
+        factors, rss = jobs.factors[doubtful], jobs.rss[doubtful]
+        slopes = np.einsum("gij,gi->gj", factors[:, :, :-1], factors[:, :, -1])
+        gain = np.square(np.einsum("gij,gj->gi", spread[doubtful], slopes)).sum(axis=1)
+        stuck = (gain > 0.3 * rss + 1e-24) & (gain > 8 * rss / problem.sizes[jobs.groups[doubtful]])
+        # The promise of a column that has died away on a plateau is not to be believed.
+        stuck &= loose[doubtful, : problem.curve.linear].any(axis=1)
+        promise[doubtful[stuck]] = np.minimum(gain[stuck] / rss[stuck], 1)
     spread /= problem.units[jobs.groups, None, None]
     rank = np.full(len(spread), float(problem.curve.free.sum()))
     # Where parameters can run off at no cost, the least sum is reached though they never rest.
     flat = ((jobs.status == Status.DRIFTING) | (jobs.status == Status.STALLED)) & loose.any(axis=1)
-    converged = ((jobs.status == Status.CONVERGED) | flat) & np.isfinite(jobs.params).all(axis=1)
-    return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool))
+    ran_out = out_of_range(jobs.params, problem.units[jobs.groups, None]).any(axis=1)
+    converged = ((jobs.status == Status.CONVERGED) | flat) & ~ran_out & (promise == 0)
+    return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool), promise)
 
 
 def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
@@ -136,16 +166,22 @@ def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple
     return minima, jobs.rss
 
 
+def _total_squares(problem: Loaded) -> Floats:
+    rows = problem.rows
+    firsts, weights = rows.starts[:-1], rows.roots
+    # Relative to each group's first weight, since the squares of these roots could underflow.
+    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
+    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
+    deviations = rows.y - np.repeat(means, problem.sizes)
+    return np.add.reduceat(np.square(deviations * weights), firsts)
+
+
 def _fits_well(problem: Loaded, rss: Floats) -> Bools:
     """Return where a simple curve leaves so little that no other minimum is worth looking for."""
     curve, rows = problem.curve, problem.rows
     if not curve.simple or not curve.searched.any():
         return np.full(len(rss), curve.simple)
-    firsts, weights = rows.starts[:-1], rows.roots
-    # Relative to each group's first weight, since the squares of these roots could underflow.
-    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
-    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
-    tss = np.add.reduceat(np.square((rows.y - np.repeat(means, problem.sizes)) * weights), firsts)
+    tss, weights = _total_squares(problem), rows.roots
     well = rss < 0.02 * tss
     if len(rows.columns) == 1 and (noisy := ~well & (rss < 0.5 * tss)).any():
         # Noisy data: the fit should leave no more than the scatter between neighbouring points.
@@ -200,6 +236,9 @@ def minimise_large(
         minima = summarise(problem, jobs)._replace(replaced=rough.replaced)
         if minima.loose.any():
             minima.rank[:] = rough.rank
-        if (minima.sound & rough.sound).all() or rough.rank[0] < curve.free.sum():
+        # A narrow or weak feature can hide between the rows of a small sample.
+        rss, tss = part.descend(only, rough.params, MEASURE).rss, _total_squares(part)
+        clear = (tss - rss) * part.sizes > 15 * len(curve.names) * rss
+        if (minima.sound & rough.sound & clear).all() or rough.rank[0] < curve.free.sum():
             break
     return minima

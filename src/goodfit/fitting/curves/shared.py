@@ -28,25 +28,31 @@ class _Joint:
         self.local = len(problem.curve.names) - problem.curve.shared
 
     def groups_at(self, shared: Floats) -> Jobs:
-        """Return each group's fit, with its own columns, less any that are held, eliminated."""
+        """Return each group's fit for these shared values."""
         curve, local = self.problem.curve, self.local
         limits = np.append(curve.lower[:local], shared), np.append(curve.upper[:local], shared)
         groups = np.arange(len(self.params))
         jobs = self.problem.descend(
             groups, self.params, FINISH._replace(projections=1), limits, True
         )
-        held = held_at(self.problem, jobs.params) | ~jobs.factors[:, :, :-1].any(axis=1)
-        held[:, local:] = False
-        if held.any() and np.isfinite(jobs.factors).all():
-            held = np.pad(held, ((0, 0), (0, 1)))[:, None, :]
-            stack = np.concatenate([jobs.factors * ~held, held * np.eye(held.shape[2])], axis=1)
-            jobs.factors[:] = np.linalg.qr(stack, mode="r")
         if jobs.rss.sum() < self.least:
             self.params, self.least = jobs.params, jobs.rss.sum()
         return jobs
 
     def reduced(self, jobs: Jobs) -> Floats:
-        factor = triangle(np.concatenate(jobs.factors[:, self.local :, self.local :]))
+        """Return the shared parameters' factor, with each group's own free columns eliminated."""
+        factors, local = jobs.factors, self.local
+        held = held_at(self.problem, jobs.params) | ~factors[:, :, :-1].any(axis=1)
+        # A group on a plateau cannot follow the shared parameters as its derivatives promise.
+        adrift = np.square(factors[:, :local, -1]).sum(axis=1) > 1e-10 * jobs.rss
+        adrift &= (jobs.status != Status.CONVERGED) | ~held[:, :local].any(axis=1)
+        held[:, self.problem.curve.linear :] |= adrift[:, None]
+        held[:, local:] = False
+        if held.any() and np.isfinite(factors).all():
+            held = np.pad(held, ((0, 0), (0, 1)))[:, None, :]
+            stack = np.concatenate([factors * ~held, held * np.eye(held.shape[2])], axis=1)
+            factors = np.asarray(np.linalg.qr(stack, mode="r"))
+        factor = triangle(np.concatenate(factors[:, local:, local:]))
         # A group that is not quite at its own minimum still counts in full.
         factor[-1, -1] = np.sqrt(max(jobs.rss.sum() - np.sum(factor[:-1, -1] ** 2), 0))
         return factor
@@ -82,7 +88,10 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
     joint, outer = min(map(descend_from, starts), key=lambda found: found[1].rss[0])
     jobs = joint.groups_at(outer.params[0])
     jobs.factors[:, local:, local:] = joint.reduced(jobs)
-    if outer.status[0] != Status.CONVERGED:
+    free = ~held_at(problem, jobs.params)[0, local:]
+    gain = np.sum(jobs.factors[0, local:-1, -1][free] ** 2)
+    # A group with no effect makes the sum rough, so a gain far below one row's variance is none.
+    if outer.status[0] != Status.CONVERGED and not gain < 1e-3 * outer.rss[0] / len(chunk):
         jobs.status[:] = outer.status[0]
     minima = summarise(problem, jobs)
     minima.rank[:] = curve.free[:local].sum()

@@ -12,7 +12,7 @@ from goodfit.errors import GoodfitError, listed, quoted
 from goodfit.fitting import sums
 from goodfit.fitting.curves import entries
 from goodfit.fitting.curves.curve import Curve
-from goodfit.fitting.curves.minimise import Minima, minimise_chunk, minimise_large
+from goodfit.fitting.curves.minimise import Minima, minimise_chunk, minimise_large, out_of_range
 from goodfit.fitting.curves.offset import without_offset
 from goodfit.fitting.curves.problems import Driven
 from goodfit.fitting.curves.shared import minimise_shared
@@ -35,6 +35,9 @@ def _not_converged(s: "CurveSolution") -> Described:
     if not np.isfinite(s.attempt_fvu[0]) and not s.no_effect[0]:
         return "The equation is undefined on some rows for every start that was tried.", {}
     last = dict(zip(s.names, s.params[0].tolist(), strict=True))
+    if extreme := s.named(out_of_range(s.params) & np.isfinite(s.params)):
+        message = f"The minimum needs a value of {quoted(extreme)} beyond the range of float64."
+        return message, {"parameters": extreme}
     return "The solver found no minimum: the parameters kept drifting.", {"last_tried": last}
 
 
@@ -43,6 +46,9 @@ def _not_identifiable(s: "CurveSolution") -> Described:
     message = f"The data do not determine {quoted(names)}: other values fit equally well."
     if rank < s.curve.free.sum() and not s.curve.shared:
         message += f" Of {s.curve.free.sum()} parameters, only {rank} can be told apart."
+    x = _columns(s.curve, s.observations.held) if s.observations.held else {}
+    for name in (name for name, values in x.items() if 0 < 50 * np.ptp(values) < abs(values[0])):
+        message += f" {name!r} is far from zero: if it is a time, count it from its start."
     return message, {"parameters": names, "rank": rank}
 
 
@@ -284,7 +290,7 @@ def solve_curve(model: str, response: Quantity, curve: Curve, rows: Observations
     complete = moments["n"] == rows.n
     if not complete.all():
         rows.collect(partial(entries.check_transforms, curve))
-    fvu = np.where(complete, metrics.fvu(Totals(moments)), np.nan)
+    fvu = np.where(complete, metrics.fvu(Totals(moments)) * (1 - minima.promise), np.nan)
     converged = minima.converged & complete
     pooled_error = None
     if curve.shared:

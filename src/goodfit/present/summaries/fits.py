@@ -42,7 +42,7 @@ def parameter_table(result: Fit, detail: Detail, title: str = "Parameters") -> T
     if result.kind == "curve":
         notes.append(f"{'Profile-likelihood' if method == 'profile' else 'Wald'} intervals.")
     if derived:
-        notes.append(f"Derived: {listed(list(derived))}.")
+        notes.append(f"Derived: {listed(list(derived))} (delta method if from several).")
     if result.cov != "classical":
         notes.append(
             f"Errors are clustered by {result.cluster}."
