@@ -3,12 +3,11 @@
 import re
 import shlex
 import shutil
-import sys
 
 import pytest
 from conftest import ROOT
 
-from goodfit.cli import main
+from goodfit.cli import run
 from goodfit.findings import CATALOGUE
 from goodfit.models.library import LIBRARY
 
@@ -19,14 +18,6 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
-def run(command, monkeypatch):
-    monkeypatch.setattr(sys, "argv", shlex.split(command, comments=True))
-    try:
-        return main() or 0
-    except SystemExit as stop:
-        return stop.code or 0
-
-
 @pytest.fixture(autouse=True)
 def in_a_copy(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -35,13 +26,13 @@ def in_a_copy(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page):
     namespace = {"__name__": "example"}
     for code in blocks(page, "python"):
         exec(compile(code, page.name, "exec"), namespace)
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         if line.startswith("goodfit "):
-            assert run(line, monkeypatch) == 0, line
+            assert run(shlex.split(line, comments=True)[1:]) == 0, line
     for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
@@ -50,9 +41,9 @@ def test_examples_run_and_links_lead_somewhere(page, monkeypatch):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_shows_what_the_command_prints(monkeypatch, capsys):
+def test_the_readme_shows_what_the_command_prints(capsys):
     command = re.search(r"\.venv/bin/(goodfit compare .*)", PAGES[0].read_text("utf-8"))[1]
-    assert run(command, monkeypatch) == 0
+    assert run(shlex.split(command)[1:]) == 0
     assert capsys.readouterr().out == blocks(PAGES[0], "text")[0]
 
 

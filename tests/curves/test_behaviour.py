@@ -189,7 +189,7 @@ def test_clear_curves_have_an_effect():
     assert table["findings"].str.contains("no-effect|not-").mean() <= 0.01
 
 
-@pytest.mark.parametrize("n", [4000, 120_000])
+@pytest.mark.parametrize("n", [9000, 120_000])
 def test_many_rows_agree_with_scipy(n):
     rng = np.random.default_rng(n)
     x = rng.uniform(0, 2, n)

@@ -1,5 +1,6 @@
 """The `goodfit` command. Nothing heavy is imported until a command needs it."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -25,5 +26,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Imports create many objects and no garbage. Searching them for cycles, as they appear and
+    # again at exit, would take a quarter of a small command's time.
+    gc.set_threshold(100_000)
     with interrupts.prompt():
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -160,9 +160,9 @@ def _pack(context: Any, builder: Any, called: Any, values: Any) -> Any:
 
 
 def _prefetch(context: Any, builder: Any, called: Any, values: Any) -> Any:
-    for_writing, every_cache, data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
+    for_reading, every_cache, data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
     address = builder.bitcast(_address(context, builder, called, values), cgutils.voidptr_t)
-    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, every_cache, data)
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, every_cache, data)
     return context.get_dummy_value()
 
 
@@ -204,6 +204,7 @@ store = primitive(lambda array, index, lanes: types.none, _store)
 load_padded = primitive(lambda array, index, padding: _LANES, _load_padded)
 # pack(floats) turns a tuple of floats into a tuple of lanes.
 pack = primitive(lambda floats: types.UniTuple(_LANES, len(floats) // WIDTH), _pack)
+# prefetch(array, i) starts to bring array[i] into the cache; it need not exist.
 prefetch = primitive(lambda array, index: types.none, _prefetch)
 # fma(a, b, c) is a*b + c with one rounding, for lanes or for three floats.
 fma = primitive(lambda a, b, c: _LANES if _LANES in (a, b, c) else types.float64, _fma)

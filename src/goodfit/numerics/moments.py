@@ -27,7 +27,9 @@ from goodfit.numerics.lanes import (
     lanes_of,
     larger_magnitude,
     largest_magnitude,
+    load,
     load_padded,
+    prefetch,
     total,
 )
 
@@ -47,7 +49,7 @@ InMoments = Annotated[NDArray[np.void], array_type(MOMENTS, readonly=True)]
 Record: TypeAlias = Any
 
 USABLE, REMOVED, MISSING, INVALID = range(4)
-BLOCK = 2048
+BLOCK, _AHEAD = 2048, 512
 # Fourth powers times squared weights stay in range for magnitudes between these.
 SMALL, LARGE = 1e-30, 1e30
 _NO_EXPONENT = -1000
@@ -111,12 +113,18 @@ def _all_positive(w: InVector) -> bool:
 def _centre(y: InVector, other: InVector, w: InVector, residuals_given: bool, out: Record) -> bool:
     """Put one block's means and co-moments in `out`. Return whether they are safely in range."""
     # The first row is the first guess at the centre, which makes a constant column exactly zero.
-    centre_y, centre_other, centre_e = y[0], other[0], y[0] - other[0]
+    first_y, first_other = y[0], other[0]
+    centre_y, centre_other, centre_e = first_y, first_other, first_y - first_other
     for _ in range(2):
         weight = sum_y = sum_f = sum_e = yy = ff = ee = yf = ef = abs_e = max_e = lanes_of(0.0)
         for i in range(0, len(y), WIDTH):
-            wi = load_padded(w, i, 0.0)
-            yi, oi = load_padded(y, i, y[0]), load_padded(other, i, other[0])
+            prefetch(y, i + _AHEAD)
+            prefetch(other, i + _AHEAD)
+            if i + WIDTH <= len(y):
+                wi, yi, oi = load(w, i), load(y, i), load(other, i)
+            else:
+                wi = load_padded(w, i, 0.0)
+                yi, oi = load_padded(y, i, first_y), load_padded(other, i, first_other)
             dy = yi - centre_y
             if residuals_given:
                 e, de = oi, oi - centre_other

@@ -29,7 +29,7 @@ from goodfit.numerics.segments import group_of_rows
 
 # The search sees this many rows of a larger group, or the second number if that was not enough.
 SEARCHED_ROWS = 1_500, 30_000
-_MOST_ROWS_IN_A_KERNEL = 50_000
+_MOST_ROWS_SEARCHED_WHOLE, MOST_ROWS_IN_A_KERNEL = 5_000, 50_000
 _FIRST_TRY, _PROJECTED, _LAST_TRY = (
     Effort(100, 0, 1e-11),
     Effort(400, 400, 1e-7),
@@ -201,17 +201,17 @@ def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints
     if not len(groups):
         return groups, Minima.empty(0, len(curve.names))
     entries.check_domains(curve, chunk)
-    if sizes.max() <= SEARCHED_ROWS[0]:
+    if sizes.max() <= _MOST_ROWS_SEARCHED_WHOLE:
         return groups, minimise(load(curve, response, chunk))
     minima = Minima.empty(len(groups), len(curve.names))
-    large = sizes > SEARCHED_ROWS[0]
+    large = sizes > _MOST_ROWS_SEARCHED_WHOLE
     if not large[groups].all():
         minima.put(~large[groups], minimise(load(curve, response, sampled(~large * 1.0, chunk))))
     for place in np.flatnonzero(large[groups]):
         rows = chunk.take(slice(*starts[groups[place] : groups[place] + 2]))
 
         def whole(sample: Loaded, rows: Chunk = rows) -> Problem:
-            fits = len(rows) <= _MOST_ROWS_IN_A_KERNEL
+            fits = len(rows) <= MOST_ROWS_IN_A_KERNEL
             return load(curve, response, rows) if fits else Driven(sample, response, rows)
 
         def sample(most: int, rows: Chunk = rows) -> Chunk:

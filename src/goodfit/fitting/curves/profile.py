@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from goodfit.fitting.curves.minimise import MOST_ROWS_IN_A_KERNEL
 from goodfit.fitting.curves.problems import FINISH, MEASURE, Driven, Problem, load
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.numerics.compiled import Floats
@@ -13,7 +14,6 @@ from goodfit.stats import distributions, likelihood, metrics
 
 _ONLY = np.zeros(1, np.int64)
 _FOLLOW = FINISH._replace(evaluations=200, projections=200, tolerance=1e-7)
-_MOST_ROWS_IN_A_KERNEL = 50_000
 
 
 def can_profile(solution: CurveSolution) -> bool:
@@ -34,8 +34,8 @@ def profile_intervals(solution: CurveSolution, level: float) -> Floats:
     limits = np.full((len(curve.names), 2), np.nan)
     if not (solution.converged[0] and df > 0):
         return limits
-    problem: Problem = load(curve, solution.response, rows.sample(_MOST_ROWS_IN_A_KERNEL))
-    if rows.n[0] > _MOST_ROWS_IN_A_KERNEL:
+    problem: Problem = load(curve, solution.response, rows.sample(MOST_ROWS_IN_A_KERNEL))
+    if rows.n[0] > MOST_ROWS_IN_A_KERNEL:
         problem = Driven(problem, solution.response, rows)  # type: ignore[arg-type]
     best = np.empty(len(curve.names))
     best[curve.places] = solution.params[0]
