@@ -34,10 +34,12 @@ def best_times(functions, seconds):
     best, spent = [math.inf] * len(functions), [0.0] * len(functions)
     answers = [None] * len(functions)
     for turn in range(2000):
-        going = [i for i in range(len(functions)) if turn < 2 or spent[i] < seconds]
+        going = [
+            i for i in range(len(functions)) if turn < 2 + 3 * (best[i] < 0.5) or spent[i] < seconds
+        ]
         going = [i for i in going if turn == 0 or best[i] < 5]
         for i in going:
-            # Three in a row if quick, since a peer's idle threads keep spinning for a while.
+            # Several in a row if quick, since a peer's idle threads keep spinning for a while.
             for _ in range(1 + 4 * (best[i] < 0.1)):
                 start = time.perf_counter()
                 answers[i] = functions[i]()
