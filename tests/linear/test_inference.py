@@ -180,7 +180,9 @@ def test_sampled_shares_are_within_their_stated_error(data, terms, monkeypatch):
 def test_inverse_prediction_is_fiellers_interval(data):
     fit, peer = gf.fit("z ~ x", data), smf.ols("z ~ x", data).fit()
     found = fit.invert([5.0]).iloc[0]
-    at = peer.get_prediction({"x": [found["x"], found["low"], found["high"]]}).summary_frame()
+    at = peer.get_prediction(
+        pd.DataFrame({"x": [found["x"], found["low"], found["high"]]})
+    ).summary_frame()
     close([at["mean"][0], at["obs_ci_upper"][1], at["obs_ci_lower"][2]], [5, 5, 5])
     flat = gf.fit("w ~ x", data).invert([data.w.mean()]).iloc[0]
     assert (flat["low"], flat["high"]) == (-np.inf, np.inf)

@@ -49,7 +49,7 @@ def test_float32_is_accumulated_in_float64():
 @pytest.mark.parametrize("dtype", REAL_DTYPES)
 def test_every_real_dtype(dtype):
     rng = np.random.default_rng(1)
-    top = min((np.iinfo if "int" in dtype else np.finfo)(dtype).max, 2**62)
+    top = min(float((np.iinfo if "int" in dtype else np.finfo)(dtype).max), 2**62)
     y, f = (rng.uniform(0, float(top) * 0.99, 300).astype(dtype) for _ in range(2))
     assert gf.r2(y, f) == pytest.approx(float(exact_score(y, f)["r2"]), rel=1e-12)
 

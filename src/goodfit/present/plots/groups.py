@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from goodfit.findings import NO_EFFECT
 from goodfit.numerics.compiled import Floats, Ints
 from goodfit.present import digits
 from goodfit.present.plots import bars, curves, marks, residuals
@@ -105,9 +106,9 @@ def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canva
     titles = []
     for ax, (name, scene) in zip(panels, scenes.items(), strict=True):
         solved = not scene.why_no_rows and scene.solved
-        titles.append(
-            _title(name, f"R² {digits.share(scene.result.r2, 3)}" if solved else "no fit")
-        )
+        detail = f"R² {digits.share(scene.result.r2, 3)}" if solved else "no fit"
+        flat = any(finding.code == NO_EFFECT.code for finding in scene.result.findings)
+        titles.append(_title(name, "no effect" if flat else detail))
         if axis and not scene.why_no_rows:
             axis.set_scale(ax, 3)
             curves.draw_series(ax, None, axis, curves.series_of(scene))
