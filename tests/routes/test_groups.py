@@ -102,3 +102,12 @@ def test_a_group_with_no_rows_says_so(model):
     for use in (empty.predict, empty.bands, empty.invert, lambda _: empty.cross_validate()):
         with pytest.raises(gf.GoodfitError, match="No rows are left"):
             use([1])
+
+
+def test_a_group_among_many_reaches_the_minimum_that_it_would_alone():
+    # Saturation fitted to a straight line: the minimum is often beyond K = infinity.
+    x, model = np.repeat(np.geomspace(0.01, 100, 12), 2), "y = V*x/(K + x)"
+    wells = x / 2 + np.random.default_rng(0).normal(0, 2, (40, 24))
+    data = {"x": np.tile(x, 40), "y": wells.ravel(), "well": np.repeat(np.arange(40), 24)}
+    alone = [gf.fit(model, {"x": x, "y": y}).rss for y in wells]
+    assert gf.fit(model, data, by="well").rss == pytest.approx(alone, rel=1e-6)

@@ -152,12 +152,26 @@ def minimise(problem: Loaded) -> Minima:
 
 
 def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
+    alone = len(problem.sizes) <= FEW_GROUPS
+    minima, rss = _search_and_finish(problem, groups, best, seeds, alone)
+    # A short search that leaves a clear effect on a plateau has probably missed its minimum.
+    again = np.flatnonzero(~minima.sound & (rss < 0.5 * _total_squares(problem)[groups]))
+    again = again[minima.rank[again] == problem.curve.free.sum()]
+    if len(again) and not alone:
+        found, rss[again] = _search_and_finish(problem, groups[again], best, seeds[again], True)
+        minima.put(again, found)
+    return minima, rss
+
+
+def _search_and_finish(
+    problem: Loaded, groups: Ints, best: Best, seeds: Floats, alone: bool
+) -> tuple[Minima, Floats]:
     if problem.curve.searched.any():
-        search(problem, groups, best, seeds)
+        search(problem, groups, best, seeds, alone)
     jobs = _finish(problem, groups, best.params[groups])
     minima = summarise(problem, jobs)
     if len(slow := np.flatnonzero(~minima.converged)):
-        effort = _LAST_TRY if len(problem.sizes) <= FEW_GROUPS else _PROJECTED
+        effort = _LAST_TRY if alone else _PROJECTED
         again = _finish(problem, groups[slow], jobs.params[slow], effort)
         minima.put(slow, summarise(problem, again))
         jobs.rss[slow] = again.rss

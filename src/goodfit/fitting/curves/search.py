@@ -35,10 +35,9 @@ class _Schedule:
     rounds: int
 
     @classmethod
-    def of(cls, problem: Loaded) -> "_Schedule":
+    def of(cls, problem: Loaded, alone: bool) -> "_Schedule":
         curve = problem.curve
         depth = int(curve.searched.sum()) + 2 * curve.periodic
-        alone = len(problem.sizes) <= FEW_GROUPS
         if isinstance(problem, Called):
             return cls(400, 8, 2, 2, 6) if alone else cls(100, 3, 1, 0, 2)
         if depth <= 2:
@@ -104,9 +103,12 @@ def narrow(
     return jobs.params[best], jobs.rss[best], jobs.status[best] == Status.CONVERGED
 
 
-def search(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> None:
-    """Improve `best` for these groups. `seeds` are (group, start) points to try as well."""
-    schedule = _Schedule.of(problem)
+def search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, alone: bool) -> None:
+    """Improve `best` for these groups. `seeds` are (group, start) points to try as well.
+
+    If `alone`, each group gets the effort of a single fit.
+    """
+    schedule = _Schedule.of(problem, alone)
     step = max(1, _JOBS_AT_ONCE // max(schedule.draws, 1))
     for first in range(0, len(groups), step):
         part = slice(first, first + step)
