@@ -188,7 +188,7 @@ def test_json_has_the_findings_of_the_checks(goodfit):
         (f"{FIT} --decimal x", "'decimal' must be"),
         (f"{FIT} --out puromycin.csv", "it is the input"),
         (f"{FIT} --out t.csv --table rows --invert 1", "one table"),
-        (f"{PLATE} --invert 3", "with --by"),
+        (f"{PLATE} --cv 3", "with --by"),
         (f"{SCORE} --predicted forest --baseline 1", "several --predicted"),
         ("fit 'p*.csv' 'y ~ x' --out plate.csv", "it is the input"),
         ("fit - 'y ~ x' --scheduler unused", "standard input"),
@@ -262,3 +262,26 @@ def test_explain_and_models_cover_everything(goodfit):
     curves = goodfit("models").out
     assert all(f"{name}(x) = " in curves for name in LIBRARY)
     assert goodfit("--version").out == f"goodfit {gf.__version__}\n"
+
+
+def test_the_level_reaches_every_output(goodfit):
+    line = "fit calibration.csv 'area ~ conc' --table standards --json"
+    usual = goodfit(line).json
+    narrow = goodfit(f"{line} --level 0.8 --report r.html --plot p.svg").json
+    assert narrow["tables"]["standards"][9]["low"] > usual["tables"]["standards"][9]["low"]
+    page = Path("r.html").read_text()
+    assert (
+        "80% low" in page and " 95%" not in page and "80% confidence" in Path("p.svg").read_text()
+    )
+    rivals = f"{SCORE} --predicted forest --json"
+    usual, narrow = (goodfit(rivals + more).json["differences"][0] for more in ("", " --level 0.8"))
+    assert narrow["r2_low"] > usual["r2_low"]
+
+
+def test_each_group_inverts_its_own_curve(goodfit):
+    rows = goodfit(f"{PLATE} --invert 50 --json").json["tables"]["inverse"]
+    fits = gf.fit("signal = logistic4(dose)", "plate.csv", by="compound")
+    reached = [row for row in rows if row["status"] == "ok"]
+    assert len(rows) == len(fits) and len(reached) > 3
+    for row in reached:
+        assert fits[row["compound"]].predict([row["x"]]) == pytest.approx([50])

@@ -94,7 +94,7 @@ def test_it_has_the_checks_findings_and_no_outside_address(reports):
     ],
 )
 def test_a_command_replaces_the_call(tmp_path, make):
-    write_report(make(), tmp_path / "r.html", command="goodfit fit <in.csv")
+    write_report(make(), tmp_path / "r.html", 0.95, "goodfit fit <in.csv")
     text = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "goodfit fit &lt;in.csv" in text and "import goodfit" not in text
 
@@ -153,5 +153,5 @@ def test_the_python_call_gives_the_same_result(make):
     ],
 )
 def test_methods_name_the_conventions(make, phrases):
-    text = methods(make())
+    text = methods(make(), 0.95)
     assert [phrase for phrase in phrases if phrase not in text] == []

@@ -101,14 +101,14 @@ def test_streamed_rows_draw_as_held_ones_do(tmp_path, monkeypatch):
     ("name", "start"), [("a.PNG", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.pdf", b"%PDF")]
 )
 def test_the_suffix_chooses_the_format(tmp_path, name, start):
-    save_plot(gf.score(y, x), tmp_path / name, "losses")
+    save_plot(gf.score(y, x), tmp_path / name, "losses", 0.95)
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.doc", None), ("a.png", "pie"), ("no/a.png", None)])
 def test_a_refused_plot_leaves_no_file(tmp_path, name, kind):
     with pytest.raises(gf.GoodfitError):
-        save_plot(gf.score(y, x), tmp_path / name, kind)
+        save_plot(gf.score(y, x), tmp_path / name, kind, 0.95)
     assert not list(tmp_path.iterdir())
 
 

@@ -102,6 +102,22 @@ def test_the_route_does_not_change_the_answer(table, routed):
     assert found["score", None, "None"][1] == pytest.approx(float(exact), rel=1e-12)
 
 
+def test_each_group_is_checked_and_tabulated_as_it_is_alone(table, routed):
+    fits = gf.fit(CURVE, routed, by="key")
+    checks, limits = fits.diagnose("t"), fits.table("parameters", level=0.9)
+    scores = gf.score("y", "f", routed, by="key").diagnose()
+    for key in "pq":
+        own = table[table.key == key]
+        alone = gf.fit(CURVE, own)
+        pairs = (checks, alone.diagnose("t")), (scores, gf.score("y", "f", own).diagnose())
+        for found, expected in pairs:
+            assert list(found[key].table()["p_value"]) == pytest.approx(
+                list(expected.table()["p_value"]), rel=1e-4, nan_ok=True
+            )
+        lows = [low for at, low in zip(limits["key"], limits["low"], strict=True) if at == key]
+        assert lows == pytest.approx([low for low, _ in alone.intervals(0.9).values()], rel=1e-6)
+
+
 def test_batches_and_dask_arrays(table, client):
     expected = gf.score("y", "f", table, weights="w").r2
     tuples = ((part.y, part.f, part.w) for part in parts(table))

@@ -90,7 +90,7 @@ def fit(
       goodfit fit standards.csv "area ~ conc" --weights "1/conc^2" --invert 5200
 
     Tables: parameters, model, rows, correlation, anova, shares, standards, checks; with --by,
-    groups and checks.
+    groups takes the place of model.
     """
     by, validating = common.rows.by, validation != Validation()
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
@@ -103,12 +103,9 @@ def fit(
     if names:
         refuse("with --shared", cov=cov != "classical", cluster=uncertainty.cluster)
     if by:
-        refuse("with --by", invert=invert, cv=validating, bootstrap=uncertainty.bootstrap)
-    tables = (
-        ["groups"]
-        if by
-        else ["parameters", "model", "rows", "correlation", "anova", "shares", "standards"]
-    )
+        refuse("with --by", cv=validating, bootstrap=uncertainty.bootstrap)
+    tables = ["parameters", "rows", "correlation", "anova", "shares", "standards"]
+    tables.append("groups" if by else "model")
     job = Job(context.obj, file, common, tables, predict, invert)
     with job.running() as (given, outcome):
         given |= {**settings, "cov": cov, "cluster": uncertainty.cluster}

@@ -94,10 +94,12 @@ class Job:
         """Write the files, and return what to print."""
         outputs = self.common.outputs
         if outputs.plot:
-            present.save_plot(outcome.result, outputs.plot, outputs.plot_kind)
+            present.save_plot(outcome.result, outputs.plot, outputs.plot_kind, outputs.level)
         if outputs.report:
             command = shlex.join(["goodfit", *self.arguments])
-            present.write_report(outcome.result, outputs.report, command, outcome.diagnosis)
+            present.write_report(
+                outcome.result, outputs.report, outputs.level, command, outcome.diagnosis
+            )
         if outputs.out:
             from goodfit.present.export import write_table
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.cli import checking
 from goodfit.data.opening import open_source
 from goodfit.findings import Finding, Severity
 from goodfit.fitting.new_rows import new_rows
@@ -19,12 +18,11 @@ from goodfit.present.summaries.detail import Detail
 from goodfit.present.tabulation import tabulate
 from goodfit.results.base import plain
 from goodfit.results.comparison import Comparison
-from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis, is_quick
 from goodfit.results.fit import Fit
 from goodfit.results.frames import records
 from goodfit.results.grouped import Grouped
 from goodfit.results.grouped_fits import GroupedFit
-from goodfit.results.predictions import PredictionComparison
 from goodfit.results.score import Score
 
 _MOST_PRINTED = 100
@@ -40,14 +38,13 @@ class Outcome:
     result: Any
 
     def __init__(self, level: float) -> None:
-        self.diagnosis: Diagnosis | None = None
+        self.diagnosis: Diagnosis | GroupedDiagnosis | None = None
         self._level = level
         self._findings: list[Finding] = []
         self._sentences: list[str] = []
         self._tables: list[Table] = []
         self._json: dict[str, Any] = {}
         self._listings: dict[str, Mapping[str, Any]] = {}
-        self._checks: Mapping[str, Any] = {"name": []}
 
     def about(self, result: Any) -> None:
         self.result = result
@@ -56,6 +53,10 @@ class Outcome:
     def _fits(self) -> list[Fit | GroupedFit]:
         own = [self.result] if isinstance(self.result, Fit | GroupedFit) else []
         return [*own, *getattr(self.result, "fits", {}).values()]
+
+    @property
+    def _by(self) -> tuple[str, ...]:
+        return self.result.by if isinstance(self.result, Grouped) else ()
 
     @property
     def failed(self) -> bool:
@@ -72,18 +73,14 @@ class Outcome:
 
     def add_checks(self, order: str | None, insist: bool, local: bool) -> None:
         """Groups are checked only if that is quick, or the options `insist`."""
-        if not isinstance(self.result, Grouped):
-            self.diagnosis = self._json["diagnosis"] = checking.diagnose(self.result, order)
-            if self.diagnosis:
-                self._checks = self.diagnosis.columns()
-                self._findings += self.diagnosis.findings
-        elif insist or (local and checking.is_quick(self.result)):
-            self._checks, found = checking.diagnose_groups(self.result, order)
-            self._findings += found
+        if (subject := self.result._subject) is None:
+            return
+        if insist or (is_quick(subject) and (local or not isinstance(subject, Grouped))):
+            self.diagnosis = self._json["diagnosis"] = subject.diagnose(order)
+            self._findings += self.diagnosis.findings
         else:
-            self._sentences.append(
-                "The groups' residuals were not checked; --table checks does that."
-            )
+            unchecked = "The groups' residuals were not checked; --table checks does that."
+            self._sentences.append(unchecked)
 
     def add_separate(self, comparison: Comparison) -> None:
         self._json["shared_or_separate"] = comparison
@@ -121,15 +118,15 @@ class Outcome:
         if targets and not self.failed:
             columns = self.result.inverse_columns(targets, self._level, replicates)
             title = (
-                f"{self.result.predictors[0]} (x) for each reading (y), with "
+                f"{self.result._solution.predictors.names[0]} (x) for each reading (y), with "
                 f"{digits.level(self._level)} intervals"
             )
-            self._add_listing("inverse", title, columns, 1)
+            self._add_listing("inverse", title, columns, 1 + len(self._by))
 
     def add_predictions(self, path: str, read: Mapping[str, Any]) -> None:
         if self.failed:
             return
-        by = getattr(self.result, "by", ())
+        by = self._by
         solutions = [fit._solution for fit in self._fits]
         source = open_source(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
         inputs: dict[str, Any] = {}
@@ -155,37 +152,26 @@ class Outcome:
         self._add_listing("predictions", title, inputs | columns, len(inputs))
 
     def add_table(self, kind: str | None) -> None:
-        if kind == "checks" and self.diagnosis:
-            self._listings[kind] = self._checks
+        keys = len(self._by)
+        if kind == "checks" and isinstance(self.diagnosis, Diagnosis):
+            self._listings[kind] = self.diagnosis.columns()
             self._tables.append(check_table(self.diagnosis))
+        elif kind == "checks":
+            checks = {"name": []} if self.diagnosis is None else self.diagnosis.columns()
+            self._add_listing(kind, "Table: checks", checks, keys)
         elif kind:
-            columns = self._checks if kind == "checks" else self._columns(kind)
-            self._add_listing(kind, f"Table: {kind}", columns, len(getattr(self.result, "by", ())))
-
-    def _columns(self, kind: str | None) -> Mapping[str, Any]:
-        if isinstance(self.result, Fit) and kind in (None, "parameters"):
-            return self.result.parameter_columns(self._level)
-        if self._level != 0.95 and (
-            kind == "standards" or isinstance(self.result, PredictionComparison)
-        ):
-            self._sentences.append("In --table and --out, these intervals stay at 95%.")
-        return dict(self.result.columns(kind))
+            columns = self.result.columns(kind, level=self._level)
+            self._add_listing(kind, f"Table: {kind}", columns, keys)
 
     def columns(self) -> Mapping[str, Any]:
         """Return the table that was asked for, or else the result's own."""
-        return next(iter(self._listings.values()), None) or self._columns(None)
+        return next(iter(self._listings.values()), None) or self.result.columns(level=self._level)
 
     def to_dict(self) -> dict[str, Any]:
         more = {**self._json, "findings": self.findings}
-        if isinstance(self.result, Fit):
-            more |= {
-                "level": self._level,
-                "intervals": self.result.intervals(self._level),
-                "derived": self.result.derived(self._level),
-            }
         if self._listings:
             more["tables"] = {key: records(columns) for key, columns in self._listings.items()}
-        return {**self.result.to_dict(), **plain(more)}
+        return {**self.result.to_dict(level=self._level), **plain(more, self._level)}
 
     def document(self) -> Document:
         document = summarise(self.result, diagnosis=self.diagnosis, level=self._level)

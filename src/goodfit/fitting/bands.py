@@ -20,6 +20,7 @@ class Bands(NamedTuple):
     std_error: Floats
     confidence: Floats  # half-widths: for the curve,
     prediction: Floats  # and for a new observation
+    level: float
 
 
 def chunk_of(values: dict[str, Floats]) -> Chunk:
@@ -32,7 +33,7 @@ def bands(solution: Solution, chunk: Chunk, level: float, replicates: int = 1) -
     with np.errstate(all="ignore"):
         weights = _new_weights(solution, chunk, predicted) * replicates
         scatter = likelihood.sigma(solution.totals)[0] / np.sqrt(weights)
-    return Bands(predicted, errors, critical * errors, critical * np.hypot(errors, scatter))
+    return Bands(predicted, errors, critical * errors, critical * np.hypot(errors, scatter), level)
 
 
 def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:

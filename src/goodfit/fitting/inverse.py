@@ -130,10 +130,10 @@ def _bisect(holds: Callable[[Floats], Bools], true_at: Floats, false_at: Floats)
     return (true_at + false_at) / 2
 
 
-def standards(solution: Solution) -> dict[str, Any]:
+def standards(solution: Solution, level: float) -> dict[str, Any]:
     """Return each row's back-calculated x, and its error in percent of the nominal x."""
     rows = solution.observations.sample(int(solution.observations.n[0]))
-    found = invert(solution, as_floats(rows.values[measured_column(solution)]), 0.95, 1)
+    found = invert(solution, as_floats(rows.values[measured_column(solution)]), level, 1)
     nominal = as_floats(rows.values[str(only_predictor(solution))])
     with np.errstate(all="ignore"):
         error = np.where(nominal != 0, 100 * (found["x"] - nominal) / np.abs(nominal), np.nan)

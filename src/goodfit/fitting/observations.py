@@ -158,6 +158,12 @@ class Observations:
             other._held = narrow(self._held)
         return other
 
+    def holding(self, chunk: Chunk) -> "Observations":
+        """Return these observations with a chunk of whole groups in hand, checked already."""
+        other = copy.copy(self)
+        other._held, other._watch = chunk, None
+        return other
+
     def group(self, index: int) -> "Observations":
         return self.narrowed(partial(_only_group, index), self.survey.group(index))
 
@@ -247,8 +253,12 @@ def no_rows(dropped: int, gaps: tuple[str, ...], weighted: bool) -> GoodfitError
     return GoodfitError(f"There are no rows, {cause}. Check the data and any filter on them.")
 
 
-def changed() -> GoodfitError:
-    return GoodfitError(
+class DataChanged(GoodfitError):
+    """The rows are no longer those that a result was computed from."""
+
+
+def changed() -> DataChanged:
+    return DataChanged(
         "The data have changed since this result was computed, and large data are not copied. "
         "Compute it again, or pass a copy of the data."
     )

@@ -1,15 +1,15 @@
 """Scoring given predictions in a single pass, by group or by column."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.chunk import Chunk, Columns, RowNames
-from goodfit.data.keys import Keys, group_rows, unite
+from goodfit.data.keys import Keys, find_groups, group_rows, unite
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, counted, quoted
 from goodfit.findings import Finding
@@ -19,6 +19,7 @@ from goodfit.fitting.given import GivenSolution, given_solution
 from goodfit.fitting.observations import Observations, changed, no_rows
 from goodfit.fitting.values import Quantity
 from goodfit.numerics import scatter
+from goodfit.numerics.compiled import Ints
 from goodfit.numerics.moments import MOMENTS, Moments
 from goodfit.stats import metrics
 from goodfit.stats.totals import Totals
@@ -179,39 +180,36 @@ class Scored:
 
     def solution(self, index: int | None = None) -> GivenSolution:
         """Return all the rows, or one group's or column's, if they are unchanged."""
-        return self._checked(self._rows(index), index)
-
-    def solutions(self, indices: Sequence[int]) -> list[GivenSolution]:
-        """Return the rows of several groups or columns. Groups are sorted out only once."""
-        shared = None if self.wide else self._rows(0)
-        return [self._checked(shared or self._rows(index), index) for index in indices]
-
-    def _rows(self, index: int | None) -> Observations:
-        question, chunk = self.question, self._chunk
-        request = replace(question.request, by=() if index is None else question.by)
-        if self.wide and chunk is None:
-            raise GoodfitError(
-                "This needs one column of predictions. Score that column on its own."
-            )
-        if self.wide and chunk:
+        if index is not None and not self.wide:
+            solution, groups = self.by_group()
+            return solution.group(int(groups[index]))
+        source, chunk = self._source, self._chunk
+        if self.wide:
+            if chunk is None:
+                raise GoodfitError(
+                    "This needs one column of predictions. Score that column on its own."
+                )
             columns = {k: v[:, index] if v.ndim == 2 else v for k, v in chunk.values.items()}
-            chunk = replace(chunk, values=columns)
-        return Observations(None if self.wide else self._source, request, chunk)
+            source, chunk = None, replace(chunk, values=columns)
+        totals = Totals(sums.pooled(self.totals.moments)) if index is None else self.totals[[index]]
+        rows = Observations(source, replace(self.question.request, by=()), chunk)
+        return _unchanged(self._given(rows), slice(None), totals)
 
-    def _checked(self, rows: Observations, index: int | None) -> GivenSolution:
-        question, totals = self.question, self.totals
-        if index is not None and self.keys is not None and rows.keys is not None:
-            place = rows.keys.place(self.keys[[index]].values[0])
-            rows = rows.group(-1 if place is None else place)
-        solution = given_solution(question.predicted, rows, question.y, question.predicted)
-        before = Totals(sums.pooled(totals.moments)) if index is None else totals[index : index + 1]
-        for formula in (
-            lambda t: t.n,
-            metrics.rmse,
-            metrics.mae,
-            metrics.r2_uncentered,
-            metrics.fvu,
-        ):
-            if not np.allclose(formula(solution.totals), formula(before), 1e-9, 0, equal_nan=True):
-                raise changed()
-        return solution
+    def by_group(self) -> tuple[GivenSolution, Ints]:
+        """Return the rows in their groups, and which of those each score belongs to."""
+        rows = Observations(self._source, self.question.request, self._chunk)
+        assert rows.keys is not None and self.keys is not None
+        groups = find_groups(rows.keys, self.keys.columns)
+        return _unchanged(self._given(rows), groups, self.totals), groups
+
+    def _given(self, rows: Observations) -> GivenSolution:
+        question = self.question
+        return given_solution(question.predicted, rows, question.y, question.predicted)
+
+
+def _unchanged(solution: GivenSolution, groups: Ints | slice, before: Totals) -> GivenSolution:
+    now = solution.totals[groups]
+    for formula in (attrgetter("n"), metrics.rmse, metrics.mae, metrics.r2_uncentered, metrics.fvu):
+        if not np.allclose(formula(now), formula(before), 1e-9, 0, equal_nan=True):
+            raise changed()
+    return solution

@@ -32,20 +32,24 @@ def html(result: Any) -> str:
 
 
 def write_report(
-    result: Any, path: str | os.PathLike[str], command: str | None = None, diagnosis: Any = None
+    result: Any,
+    path: str | os.PathLike[str],
+    level: float,
+    command: str | None = None,
+    diagnosis: Any = None,
 ) -> None:
     from goodfit.present import page
 
-    page.write_report(result, path, command=command, diagnosis=diagnosis)
+    page.write_report(result, path, level, command, diagnosis)
 
 
-def plot(result: Any, kind: str | None = None, ax: Any = None) -> Any:
+def plot(result: Any, kind: str | None, ax: Any, level: float) -> Any:
     from goodfit.present import plots
 
-    return plots.plot(result, kind, ax)
+    return plots.plot(result, kind, ax, level)
 
 
-def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None = None) -> None:
+def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None, level: float) -> None:
     from goodfit.present import plots
 
-    plots.save_plot(result, path, kind)
+    plots.save_plot(result, path, kind, level)

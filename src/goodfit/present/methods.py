@@ -7,7 +7,8 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.errors import counted, listed
-from goodfit.present.summaries.detail import MANY_PASSES_ROWS
+from goodfit.present import digits
+from goodfit.present.summaries.fits import interval_method
 from goodfit.results.comparison import CRITERION_NAMES, Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.grouped import Grouped
@@ -20,7 +21,7 @@ from goodfit.version import __version__
 
 _R2 = "R² is 1 − RSS/TSS, with TSS taken about the mean of the observed values."
 _R2_INTERVAL = (
-    "Its 95% interval is symmetric in ln(1 − R²) and assumes neither normal nor equal errors."
+    "Its interval is symmetric in ln(1 − R²) and assumes neither normal nor equal errors."
 )
 _CRITERIA = (
     "AIC, AICc and BIC use the full Gaussian log-likelihood and count the error variance as a "
@@ -28,7 +29,7 @@ _CRITERIA = (
 )
 
 
-def methods(result: Any) -> str:
+def methods(result: Any, level: float) -> str:
     match result:
         case Fit() | GroupedFit():
             sentences = _fit(result)
@@ -38,7 +39,11 @@ def methods(result: Any) -> str:
             sentences = _predictions(result)
         case _:
             sentences = _score(result)
-    return " ".join([*filter(None, sentences), f"The analysis used goodfit {__version__}."])
+    closing = (
+        f"Intervals are at the {digits.level(level)} level.",
+        f"The analysis used goodfit {__version__}.",
+    )
+    return " ".join([*filter(None, sentences), *closing])
 
 
 def representative(result: Any) -> Any:
@@ -124,9 +129,9 @@ def _fit(result: Fit | GroupedFit) -> Iterator[str]:
     if one.kind != "predictions":
         yield _covariance(one)
     if isinstance(result, Fit) and one.kind != "predictions":
-        profiled = one.interval_method == "profile" and one.n <= MANY_PASSES_ROWS
+        profiled = interval_method(one) == "profile"
         method = "profile-likelihood intervals" if profiled else "Wald intervals, based on t"
-        yield f"The parameters' 95% intervals are {method}."
+        yield f"The parameters' intervals are {method}."
     yield _R2
     if isinstance(result, Fit):
         yield _R2_INTERVAL

@@ -13,9 +13,7 @@ from goodfit.present.characters import visible
 from goodfit.present.methods import methods
 from goodfit.present.reproduction import python_call
 from goodfit.present.summaries import summarise
-from goodfit.results.comparison import Comparison
-from goodfit.results.diagnosis import Diagnosis
-from goodfit.results.score import Assessed
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis, is_quick
 from goodfit.version import __version__
 
 
@@ -49,34 +47,26 @@ def fragment(result: Any) -> str:
 def write_report(
     result: Any,
     path: str | os.PathLike[str],
-    command: str | None = None,
-    diagnosis: Diagnosis | None = None,
+    level: float,
+    command: str | None,
+    diagnosis: Diagnosis | GroupedDiagnosis | None,
 ) -> None:
-    """Without a `command` the report shows a Python call; without a `diagnosis` it makes one."""
+    """Without a `command` the report shows a Python call, and runs the checks if they are quick."""
     with replacing(path) as draft:
-        diagnosis = diagnosis or _diagnose(result)
-        subject = result.result if isinstance(result, Diagnosis) else result
-        page = (
-            _templates()
-            .get_template("report.html")
-            .render(
-                document=summarise(result, full=True, diagnosis=diagnosis),
-                figures=_illustrations(result),
-                methods=methods(subject),
-                lines=(command or python_call(result)).split("\n"),
-                version=__version__,
-            )
-        )
-        draft.write_text(page, encoding="utf-8")
+        if not command and (checked := result._subject) is not None and is_quick(checked):
+            diagnosis = checked.diagnose()
+        subject = result.result if isinstance(result, Diagnosis | GroupedDiagnosis) else result
+        contents = {
+            "document": summarise(result, full=True, diagnosis=diagnosis, level=level),
+            "figures": _illustrations(result, level),
+            "methods": methods(subject, level),
+            "lines": (command or python_call(result)).split("\n"),
+            "version": __version__,
+        }
+        draft.write_text(_templates().get_template("report.html").render(contents), "utf-8")
 
 
-def _diagnose(result: Any) -> Diagnosis | None:
-    if isinstance(result, Comparison) and result.best is not None:
-        result = result.fits[result.best]
-    return result.diagnose() if isinstance(result, Assessed) else None
-
-
-def _illustrations(result: Any) -> list[Illustration]:
+def _illustrations(result: Any, level: float) -> list[Illustration]:
     """Each is an image of its own, so that the identifiers in one cannot clash with another's."""
     from goodfit.present.plots import captioned
 
@@ -84,7 +74,7 @@ def _illustrations(result: Any) -> list[Illustration]:
     with warnings.catch_warnings():
         # The browser sets the text, and has letters that matplotlib's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for svg, caption in captioned(result):
+        for svg, caption in captioned(result, level):
             address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
             found.append(Illustration(address, caption))
     return found

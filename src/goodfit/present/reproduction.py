@@ -11,7 +11,7 @@ from goodfit.fitting.linear.design import MatrixDesign
 from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.present.methods import representative
 from goodfit.results.comparison import Comparison
-from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 from goodfit.results.fit import Fit
 from goodfit.results.grouped import Grouped
 from goodfit.results.grouped_comparisons import GroupedComparison
@@ -32,7 +32,7 @@ def python_call(result: Any) -> str:
 
 def _expression(result: Any) -> _Code:
     match result:
-        case Diagnosis():
+        case Diagnosis() | GroupedDiagnosis():
             return _call(f"{_expression(result.result)}.diagnose", order=result.order)
         case AdoptedFit():
             return _call("gf.fit", _Code("model"))

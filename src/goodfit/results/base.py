@@ -5,13 +5,18 @@ import datetime
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, NoReturn
 
 import numpy as np
 
+from goodfit.errors import unknown
 from goodfit.findings import Finding
+from goodfit.stats.distributions import check_level
+
+# How to make each kind of table. The first is the default.
+Tables = dict[str, Callable[[], dict[str, Any]]]
 
 
 def _present() -> Any:
@@ -38,39 +43,53 @@ class Result(ABC):
     @abstractmethod
     def findings(self) -> tuple[Finding, ...]: ...
 
-    @abstractmethod
-    def _contents(self) -> dict[str, Any]: ...
+    @property
+    def _subject(self) -> Any:
+        """The result whose residuals speak for this one, if there is any."""
+        return self if hasattr(self, "diagnose") else None
 
     @abstractmethod
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        """Return `table(kind)` as a mapping from names to arrays or lists."""
+    def _contents(self, level: float) -> dict[str, Any]: ...
 
-    def to_dict(self) -> dict[str, Any]:
+    @abstractmethod
+    def _tables(self, level: float) -> Tables: ...
+
+    def to_dict(self, *, level: float = 0.95) -> dict[str, Any]:
         """Return plain JSON types. What is undefined or infinite is None."""
-        return dict(plain({**self._contents(), "findings": self.findings}))
+        return dict(plain({**self._contents(level), "findings": self.findings}, level))
 
-    def table(self, kind: str | None = None) -> Any:
+    def columns(self, kind: str | None = None, *, level: float = 0.95) -> dict[str, Any]:
+        """Return `table(kind)` as a mapping from names to arrays or lists."""
+        check_level(level)
+        tables = self._tables(level)
+        if kind not in (None, *tables):
+            raise unknown("table", str(kind), list(tables))
+        return tables[kind or next(iter(tables))]()
+
+    def table(self, kind: str | None = None, *, level: float = 0.95) -> Any:
         """Return a polars DataFrame, or a pandas one if the input was pandas."""
-        return self._frame(self.columns(kind))
+        return self._frame(self.columns(kind, level=level))
 
     def _frame(self, columns: Mapping[str, Any]) -> Any:
         from goodfit.results.frames import frame
 
         return frame(columns, self._from_pandas)
 
-    def plot(self, kind: str | None = None, *, ax: Any = None) -> Any:
+    def plot(self, kind: str | None = None, *, ax: Any = None, level: float = 0.95) -> Any:
         """Draw the result and return the matplotlib Figure."""
-        return _present().plot(self, kind, ax)
+        check_level(level)
+        return _present().plot(self, kind, ax, level)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
+    def report(self, path: str | os.PathLike[str], *, level: float = 0.95) -> None:
         """Write a self-contained HTML report."""
-        _present().write_report(self, path)
+        check_level(level)
+        _present().write_report(self, path, level)
 
-    def to_markdown(self, kind: str | None = None) -> str:
-        return str(_present().markdown(self.columns(kind)))
+    def to_markdown(self, kind: str | None = None, *, level: float = 0.95) -> str:
+        return str(_present().markdown(self.columns(kind, level=level)))
 
-    def to_latex(self, kind: str | None = None) -> str:
-        return str(_present().latex(self.columns(kind)))
+    def to_latex(self, kind: str | None = None, *, level: float = 0.95) -> str:
+        return str(_present().latex(self.columns(kind, level=level)))
 
     def __repr__(self) -> str:
         return str(_present().text(self))
@@ -91,7 +110,7 @@ class Frozen(dict[str, Any]):
         return Frozen, (dict(self),)
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, level: float = 0.95) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Enum):
@@ -99,9 +118,9 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Result):
-        return value.to_dict()
+        return value.to_dict(level=level)
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): plain(item, level) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         return {
             field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)
@@ -111,5 +130,5 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return plain((value.astype(float) if value.dtype.kind == "f" else value).tolist())
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, level) for item in value]
     return value.isoformat() if isinstance(value, datetime.date) else str(value)

@@ -9,15 +9,15 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.labels import Labels
-from goodfit.errors import GoodfitError, listed, quoted, unknown
+from goodfit.errors import GoodfitError, listed, quoted
 from goodfit.findings import Finding, Severity
 from goodfit.fitting.nesting import is_nested
 from goodfit.fitting.ranking import Ranking, on_original_scale, signature
 from goodfit.fitting.solution import Solution
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen, Result
+from goodfit.results.base import Frozen, Result, Tables
 from goodfit.results.fit import Fit
-from goodfit.results.frames import records
+from goodfit.results.frames import as_columns, records
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.measured import values_of
 from goodfit.stats import distributions, metrics
@@ -89,6 +89,10 @@ class Comparison(Result):
     @property
     def best(self) -> str | None:
         return self.ranking[0] if self._ranking.decided[0] else None
+
+    @property
+    def _subject(self) -> Fit | GroupedFit | None:
+        return None if self.best is None else self.fits[self.best]
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -240,13 +244,13 @@ class Comparison(Result):
             total = total + weight * fit.predict(data, **undo)
         return np.asarray(total)
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        if kind == "tests":
-            return {
-                name: [getattr(test, name) for test in self.f_tests] for name in NestedTest._fields
-            }
-        if kind not in (None, "models"):
-            raise unknown("table", str(kind), ["models", "tests"])
+    def _tables(self, level: float) -> Tables:
+        return {
+            "models": self._model_columns,
+            "tests": lambda: as_columns(NestedTest, self.f_tests),
+        }
+
+    def _model_columns(self) -> dict[str, Any]:
         columns = model_columns(self._ranking, list(self.fits))
         if not self._same_scale:
             original = [on_original_scale(self.fits[name].solution()) for name in self.ranking]
@@ -262,7 +266,7 @@ class Comparison(Result):
             "findings": codes,
         }
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         contents = {
             "criterion": self.criterion,
             "best": self.best,

@@ -1,13 +1,13 @@
 """One fitted line or curve."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from goodfit.data.containers import as_array
-from goodfit.errors import GoodfitError, unknown
+from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
 from goodfit.fitting import bands, inference, inverse, rows
 from goodfit.fitting.curves.solve import CurveSolution
@@ -18,12 +18,10 @@ from goodfit.fitting.linear.terms import TermSums
 from goodfit.fitting.new_rows import new_rows
 from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen
+from goodfit.results.base import Frozen, Tables
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
 from goodfit.results.score import Assessed, Score
 from goodfit.results.solved import Solved
-
-TABLES = ("parameters", "model", "rows", "correlation", "anova", "shares", "standards")
 
 
 class Estimate(NamedTuple):
@@ -244,36 +242,33 @@ class Fit(Solved[float], Assessed):
         totals, found = cross_validate(self.solution(), folds, by, order, seed)
         return Score(totals, notes=found, names=(self.response, "held-out predictions"))
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         names = ["model", "kind", "response", "predictors", "weights", "cov", "converged", "n"]
         names += ["params", "std_errors", "t_values", "p_values", *FIT_METRICS, *SCORE_METRICS]
         if self.kind == "linear":
             names += ["has_constant", "r2_with_intercept", "f_test"]
         contents = {name: getattr(self, name) for name in names}
-        return {**contents, "intervals": self.intervals(), "derived": self.derived()}
+        limits = {"intervals": self.intervals(level), "derived": self.derived(level)}
+        return {**contents, "level": level, **limits}
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        names = self._solution.names
-        if kind in (None, "parameters"):
-            return self.parameter_columns()
-        if kind == "model":
-            return {
-                "model": [self.model],
-                **self._metric_columns(("n", *FIT_METRICS, *SCORE_METRICS)),
-            }
-        if kind == "correlation":
-            return {"(parameter)": list(names), **dict(zip(names, self.correlation, strict=True))}
-        if kind == "anova":
-            return TermSums(self._linear("An analysis of variance")).table()
-        if kind == "shares":
-            return self._share_columns()
-        if kind == "rows":
-            return rows.row_table(self.solution())
-        if kind == "standards":
-            return inverse.standards(self.solution())
-        raise unknown("table", str(kind), TABLES)
+    def _tables(self, level: float) -> Tables:
+        return {
+            "parameters": partial(self._parameter_columns, level),
+            "model": self._model_columns,
+            "rows": lambda: rows.row_table(self.solution()),
+            "correlation": self._correlation_columns,
+            "anova": lambda: TermSums(self._linear("An analysis of variance")).table(),
+            "shares": self._share_columns,
+            "standards": lambda: inverse.standards(self.solution(), level),
+        }
 
-    def parameter_columns(self, level: float = 0.95) -> dict[str, Any]:
+    def _model_columns(self) -> dict[str, Any]:
+        return {"model": [self.model], **self._metric_columns(("n", *FIT_METRICS, *SCORE_METRICS))}
+
+    def _correlation_columns(self) -> dict[str, Any]:
+        return {"(parameter)": list(self.params), **self._by_name(self.correlation)}
+
+    def _parameter_columns(self, level: float) -> dict[str, Any]:
         derived, limits = self.derived(level), self.intervals(level)
         own = [(self.params[n], self.std_errors[n], *limits[n]) for n in self.params]
         estimate, error, low, high = np.array([*own, *derived.values()]).reshape(-1, 4).T

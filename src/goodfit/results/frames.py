@@ -1,6 +1,6 @@
 """Columns as a data frame, or as records."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,24 @@ def as_list(column: Any) -> list[Any]:
 def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     rows = zip(*map(as_list, columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def as_columns(kind: Any, rows: Sequence[Any]) -> dict[str, Any]:
+    """Return named tuples of one `kind` as a column for each field."""
+    return {name: [getattr(row, name) for row in rows] for name in kind._fields}
+
+
+def stacked(tables: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[int]]:
+    """Return tables with the same columns as one, and how many rows each brought."""
+
+    def joined(parts: list[Any]) -> Any:
+        if isinstance(parts[0], np.ndarray):
+            return np.concatenate(parts)
+        return [value for part in parts for value in part]
+
+    names = list(tables[0]) if tables else []
+    columns = {name: joined([table[name] for table in tables]) for name in names}
+    return columns, [len(table[names[0]]) for table in tables]
 
 
 def frame(columns: Mapping[str, Any], as_pandas: bool) -> Any:

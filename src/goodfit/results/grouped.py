@@ -3,21 +3,36 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.keys import Keys
 from goodfit.data.labels import Labels
-from goodfit.errors import GoodfitError, counted, listed, quoted, unknown
+from goodfit.errors import GoodfitError, counted, listed, quoted
 from goodfit.findings import Finding
-from goodfit.results.base import Result
+from goodfit.fitting.solution import Solution
+from goodfit.results.base import Frozen, Result, Tables
 from goodfit.results.frames import records
 from goodfit.stats import rules
 from goodfit.stats.rules import Flags
 
+if TYPE_CHECKING:
+    from goodfit.results.diagnosis import GroupedDiagnosis
+
 One = TypeVar("One", bound=Result)
+
+
+class Subject(NamedTuple):
+    """Residuals to check."""
+
+    solution: Solution
+    places: Mapping[int, int]  # for some of the solution's groups, their rows of `table()`
+
+    @classmethod
+    def of(cls, solution: Solution, wanted: Any) -> "Subject":
+        return cls(solution, {place: place for place in np.flatnonzero(wanted).tolist()})
 
 
 class UnknownGroup(GoodfitError, KeyError):
@@ -94,17 +109,56 @@ class Grouped(Result, Mapping[Any, One]):
                 found.append(kind.found(message, groups=len(places), examples=examples))
         return (*found, *general)
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        if kind not in (None, "groups"):
-            raise unknown("table", str(kind), ["groups"])
+    def _tables(self, level: float) -> Tables:
+        return {"groups": self._flagged_columns}
+
+    def _flagged_columns(self) -> dict[str, Any]:
         texts, places = rules.code_lists(self.flags, len(self))
-        return self._keyed(
-            {**self._group_columns(), "findings": Labels(places, np.array(texts, object))}
-        )
+        codes = Labels(places, np.array(texts, object))
+        return self._keyed({**self._group_columns(), "findings": codes})
 
     def _keyed(self, columns: dict[str, Any], groups: Any = slice(None)) -> dict[str, Any]:
         names = [f"{name}_key" if name in columns else name for name in self.by]
         return {**dict(zip(names, self._keys[groups].columns, strict=True)), **columns}
 
-    def _contents(self) -> dict[str, Any]:
-        return {"by": self.by, "groups": records(self.columns())}
+    def _contents(self, level: float) -> dict[str, Any]:
+        return {"by": self.by, "groups": records(self._flagged_columns())}
+
+
+class Checkable(Grouped[One]):
+    @abstractmethod
+    def _subjects(self) -> list[Subject]: ...
+
+    def diagnose(self, order: str | None = None) -> "GroupedDiagnosis":
+        """Check each group's residuals, or those of its winner."""
+        from goodfit.results.diagnosis import GroupedDiagnosis
+
+        return GroupedDiagnosis(self, order)
+
+
+class Contest(Checkable[One]):
+    """Groups that each have a winner among the same models."""
+
+    @property
+    @abstractmethod
+    def _winners(self) -> Labels: ...
+
+    @property
+    @abstractmethod
+    def _rivals(self) -> Sequence[Solution]: ...
+
+    @property
+    def best(self) -> Mapping[Any, str | None]:
+        """Each group's winner."""
+        return Frozen(zip(self, self._winners.to_list(), strict=True))
+
+    @property
+    def wins(self) -> Mapping[str, int]:
+        names = self._winners.levels.tolist()
+        counts = np.bincount(self._winners.codes, minlength=len(names) + 1)[:-1]
+        return Frozen(zip(names, counts.tolist(), strict=True))
+
+    def _subjects(self) -> list[Subject]:
+        self._rivals[0].observations.checked()
+        winners = self._winners.codes
+        return [Subject.of(rival, winners == place) for place, rival in enumerate(self._rivals)]

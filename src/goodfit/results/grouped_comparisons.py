@@ -8,20 +8,20 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.labels import Labels
-from goodfit.errors import unknown
 from goodfit.findings import Finding, Severity
 from goodfit.fitting.ranking import Ranking
+from goodfit.fitting.solution import Solution
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen
+from goodfit.results.base import Frozen, Tables
 from goodfit.results.comparison import Comparison, model_columns, scales_differ
 from goodfit.results.frames import records
-from goodfit.results.grouped import Grouped
+from goodfit.results.grouped import Contest
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.measured import values_of
 from goodfit.stats.rules import Flags
 
 
-class GroupedComparison(Grouped[Comparison]):
+class GroupedComparison(Contest[Comparison]):
     fits: Mapping[str, GroupedFit]
     _ranking: Ranking
     _same_scale: bool
@@ -45,19 +45,13 @@ class GroupedComparison(Grouped[Comparison]):
         return Labels(places, np.array(list(self.fits), object))
 
     @property
-    def best(self) -> Mapping[Any, str | None]:
-        """Each group's winner."""
-        return Frozen(zip(self, self._winners.to_list(), strict=True))
-
-    @property
-    def wins(self) -> Mapping[str, int]:
-        counts = np.bincount(self._winners.codes, minlength=len(self.fits) + 1)[:-1]
-        return Frozen(zip(self.fits, counts.tolist(), strict=True))
+    def _rivals(self) -> list[Solution]:
+        return [fit._solution for fit in self.fits.values()]
 
     @cached_property
     def flags(self) -> Flags:
         ranking = self._ranking
-        failed = ~np.column_stack([fit.converged for fit in self.fits.values()])
+        failed = np.column_stack([~fit.converged & (fit.n > 0) for fit in self.fits.values()])
         doubtful = np.zeros(len(self), bool)
         for place, fit in enumerate(self.fits.values()):
             for kind, applies in fit.flags:
@@ -97,19 +91,13 @@ class GroupedComparison(Grouped[Comparison]):
             },
         }
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        if kind == "models":
-            groups = np.repeat(np.arange(len(self)), len(self.fits))
-            return self._keyed(model_columns(self._ranking, list(self.fits)), groups)
-        if kind not in (None, "groups"):
-            raise unknown("table", str(kind), ["groups", "models"])
-        return super().columns()
+    def _tables(self, level: float) -> Tables:
+        return {**super()._tables(level), "models": self._model_columns}
 
-    def _contents(self) -> dict[str, Any]:
-        models = records(self.columns("models"))
-        return {
-            "criterion": self.criterion,
-            "wins": self.wins,
-            **super()._contents(),
-            "models": models,
-        }
+    def _model_columns(self) -> dict[str, Any]:
+        groups = np.repeat(np.arange(len(self)), len(self.fits))
+        return self._keyed(model_columns(self._ranking, list(self.fits)), groups)
+
+    def _contents(self, level: float) -> dict[str, Any]:
+        contents = {"criterion": self.criterion, "wins": self.wins, **super()._contents(level)}
+        return {**contents, "models": records(self._model_columns())}

@@ -1,7 +1,7 @@
 """One model fitted to each group."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,15 @@ from goodfit.data.keys import find_groups
 from goodfit.errors import GoodfitError, listed
 from goodfit.findings import Finding
 from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.each_group import each_group
 from goodfit.fitting.new_rows import new_rows
 from goodfit.fitting.ranking import whole_model
 from goodfit.numerics.compiled import Floats
 from goodfit.numerics.segments import sort_by_group
-from goodfit.results.base import Frozen
+from goodfit.results.base import Frozen, Tables
 from goodfit.results.fit import Fit
-from goodfit.results.grouped import Grouped
+from goodfit.results.frames import stacked
+from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
 from goodfit.results.score import Score
 from goodfit.results.solved import Solved
@@ -26,11 +28,11 @@ from goodfit.stats.rules import Flags
 class Overall(Score, Modelled[float]):
     """A grouped fit as one model of all its rows, with one variance."""
 
-    def _contents(self) -> dict[str, Any]:
-        return {**super()._contents(), **{name: getattr(self, name) for name in FIT_METRICS}}
+    def _contents(self, level: float) -> dict[str, Any]:
+        return {**super()._contents(level), **{name: getattr(self, name) for name in FIT_METRICS}}
 
 
-class GroupedFit(Grouped[Fit], Solved[Floats]):
+class GroupedFit(Checkable[Fit], Solved[Floats]):
     def at(self, place: int) -> Fit:
         return Fit(self._solution.group(place), self._cluster)
 
@@ -77,6 +79,30 @@ class GroupedFit(Grouped[Fit], Solved[Floats]):
         predicted[order] = self._solution.predict(chunk.take(order, bounds))
         return np.where(self._solution.converged[groups], predicted, np.nan)
 
+    def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
+        """Return a table of the x that gives each y in each group, with intervals."""
+        return self._frame(self.inverse_columns(y, level, replicates))
+
+    def inverse_columns(self, y: Any, level: float = 0.95, replicates: int = 1) -> dict[str, Any]:
+        return self._stacked(lambda fit: fit.inverse_columns(y, level, replicates))
+
+    def _stacked(self, table: Callable[[Fit], Mapping[str, Any]]) -> dict[str, Any]:
+        """Return the tables of all the groups that have a fit, one below the other."""
+        fitted = np.flatnonzero(self.converged).tolist()
+        found = each_group(self.solution(), lambda one: table(Fit(one)), fitted)
+        columns, sizes = stacked(list(found.values()))
+        return self._keyed(columns, np.repeat(np.array(list(found), np.int64), sizes))
+
+    def _tables(self, level: float) -> Tables:
+        def of_each(kind: str) -> dict[str, Any]:
+            return self._stacked(lambda fit: fit.columns(kind, level=level))
+
+        kinds = [kind for kind in self.at(0)._tables(level) if kind != "model"]
+        return super()._tables(level) | {kind: partial(of_each, kind) for kind in kinds}
+
+    def _subjects(self) -> list[Subject]:
+        return [Subject.of(self.solution(), self.converged)]
+
     @property
     def flags(self) -> Flags:
         return self._solution.flags
@@ -86,15 +112,8 @@ class GroupedFit(Grouped[Fit], Solved[Floats]):
 
     def _group_columns(self) -> dict[str, Any]:
         solution, columns = self._solution, self._metric_columns(("n",))
-        found = dict(
-            zip(
-                solution.names,
-                zip(solution.estimates.T, solution.std_errors.T, strict=True),
-                strict=True,
-            )
-        )
-        for name, (values, errors) in found.items():
-            columns[f"param_{name}"], columns[f"se_{name}"] = values, errors
+        for name in solution.names:
+            columns |= {f"param_{name}": self.params[name], f"se_{name}": self.std_errors[name]}
         if isinstance(solution, CurveSolution):
             for name, (values, errors) in solution.derived.items():
                 columns[name], columns[f"se_{name}"] = values, errors
@@ -104,10 +123,10 @@ class GroupedFit(Grouped[Fit], Solved[Floats]):
             "converged": solution.converged,
         }
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         return {
             "model": self.model,
             "shared": self.shared,
             "overall": self.overall,
-            **super()._contents(),
+            **super()._contents(level),
         }

@@ -15,7 +15,7 @@ from goodfit.fitting.scoring import Scored
 from goodfit.fitting.solution import Solution
 from goodfit.numerics.compiled import Floats
 from goodfit.results.base import Frozen
-from goodfit.results.grouped import Grouped
+from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import SCORE_METRICS, Measured
 from goodfit.results.score import Score
 from goodfit.stats import metrics, rules
@@ -27,7 +27,7 @@ def _score_flags(totals: Totals) -> Flags:
     return [*rules.flags_of(rules.SCORE_RULES, totals), (kinds.ROWS_DROPPED, totals.missing > 0)]
 
 
-class GroupedScore(Grouped[Score], Measured[Floats]):
+class GroupedScore(Checkable[Score], Measured[Floats]):
     _scored: Scored
 
     def __init__(self, scored: Scored, keys: Keys) -> None:
@@ -40,7 +40,12 @@ class GroupedScore(Grouped[Score], Measured[Floats]):
 
     def solutions(self, places: Sequence[int]) -> Sequence[Solution]:
         """Return the internal view of some groups' rows, for less than each would cost alone."""
-        return self._scored.solutions(places)
+        solution, groups = self._scored.by_group()
+        return [solution.group(int(groups[place])) for place in places]
+
+    def _subjects(self) -> list[Subject]:
+        solution, groups = self._scored.by_group()
+        return [Subject(solution, {group: place for place, group in enumerate(groups.tolist())})]
 
     @cached_property
     def pooled(self) -> Score:
@@ -89,11 +94,11 @@ class GroupedScore(Grouped[Score], Measured[Floats]):
     def _group_columns(self) -> dict[str, Any]:
         return self._metric_columns(("n", *SCORE_METRICS))
 
-    def _contents(self) -> dict[str, Any]:
-        return {"pooled": self.pooled, **self.split, **super()._contents()}
+    def _contents(self, level: float) -> dict[str, Any]:
+        return {"pooled": self.pooled, **self.split, **super()._contents(level)}
 
 
-class ColumnScores(Grouped[Score], Measured[Floats]):
+class ColumnScores(Checkable[Score], Measured[Floats]):
     """One score per column of two matrices, under the columns' names or positions."""
 
     _scored: Scored | None
@@ -120,6 +125,9 @@ class ColumnScores(Grouped[Score], Measured[Floats]):
     def _group_columns(self) -> dict[str, Any]:
         return self._metric_columns(("n", *SCORE_METRICS))
 
+    def _subjects(self) -> list[Subject]:
+        return [Subject(score.solution(), {0: place}) for place, score in enumerate(self)]
+
     def __getitem__(self, key: Any) -> Score:
         by_position = isinstance(key, int) and key not in self and -len(self) <= key < len(self)
         return self.at(key % len(self)) if by_position else super().__getitem__(key)
@@ -139,5 +147,5 @@ class ColumnScores(Grouped[Score], Measured[Floats]):
     def _general_findings(self) -> list[Finding]:
         return []
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         return {**self._group_columns(), "columns": self.keys()}

@@ -1,7 +1,7 @@
 """Several predictions of the same rows, and whether their scores really differ."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +12,9 @@ from goodfit.errors import GoodfitError, quoted, unknown
 from goodfit.findings import Finding
 from goodfit.fitting.paired import METRICS, Paired
 from goodfit.fitting.solution import Solution
-from goodfit.results.base import Frozen, Result
+from goodfit.results.base import Frozen, Result, Tables
 from goodfit.results.frames import records
-from goodfit.results.grouped import Grouped
+from goodfit.results.grouped import Contest
 from goodfit.results.measured import values_of
 from goodfit.results.score import Score
 from goodfit.stats import metrics, rules
@@ -90,6 +90,10 @@ class PredictionComparison(Result):
         """The name with the highest R². `too-close` says when that may be chance."""
         return self.ranking[0] if self.n else None
 
+    @property
+    def _subject(self) -> Score | None:
+        return None if self.best is None else self.scores[self.best]
+
     def difference(self, a: str, b: str, metric: str = "r2", level: float = 0.95) -> Difference:
         """Return a's "r2" or "rmse" minus b's, corrected for the number of pairs."""
         names = list(self.scores)
@@ -133,17 +137,19 @@ class PredictionComparison(Result):
         found += rules.findings_of([rules.WORSE_THAN_MEAN], paired.totals[paired.order[0, 0]])
         return (*found, *self._notes)
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        if kind == "differences":
-            return self._difference_columns()
-        if kind not in (None, "models"):
-            raise unknown("table", str(kind), ["models", "differences"])
+    def _tables(self, level: float) -> Tables:
+        return {
+            "models": partial(self._model_columns, level),
+            "differences": partial(self._difference_columns, level),
+        }
+
+    def _model_columns(self, level: float) -> dict[str, Any]:
         scores = [self.scores[name] for name in self.ranking]
 
         def column(name: str) -> Any:
             return np.array([getattr(score, name) for score in scores])
 
-        low, high = self._intervals.T
+        low, high = np.array([score.r2_interval(level) for score in scores]).T
         return {
             "model": list(self.ranking), "n": column("n"), "r2": column("r2"),
             "r2_low": low, "r2_high": high,
@@ -153,30 +159,27 @@ class PredictionComparison(Result):
             "findings": [score.columns()["findings"][0] for score in scores],
         }  # fmt: skip
 
-    @cached_property
-    def _intervals(self) -> Any:
-        return np.array([self.scores[name].r2_interval() for name in self.ranking])
-
-    def _difference_columns(self) -> dict[str, Any]:
+    def _difference_columns(self, level: float) -> dict[str, Any]:
         pairs = [(self.ranking[a], self.ranking[b]) for a, b in self._paired.pairs]
         columns: dict[str, Any] = {"a": [a for a, _ in pairs], "b": [b for _, b in pairs]}
         for metric in METRICS:
-            values = np.array([self.difference(a, b, metric) for a, b in pairs]).T
+            values = np.array([self.difference(a, b, metric, level) for a, b in pairs]).T
             names = [f"{metric}_{part}" for part in ("difference", "low", "high", "p_value")]
             columns |= zip(names, values, strict=True)
         return columns
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         return {
             "best": self.best,
             "n": self.n,
-            "table": records(self.columns()),
-            "differences": records(self.columns("differences")),
+            "level": level,
+            "table": records(self._model_columns(level)),
+            "differences": records(self._difference_columns(level)),
             "scores": self.scores,
         }
 
 
-class GroupedPredictionComparison(Grouped[PredictionComparison]):
+class GroupedPredictionComparison(Contest[PredictionComparison]):
     models: tuple[str, ...]
     overall: PredictionComparison  # of all the rows together
     _solutions: tuple[Solution, ...]
@@ -202,14 +205,12 @@ class GroupedPredictionComparison(Grouped[PredictionComparison]):
         return values[np.arange(len(self)), self._paired.order[:, rank]]
 
     @property
-    def best(self) -> Mapping[Any, str | None]:
-        """Each group's winner."""
-        return Frozen(zip(self, self._in_place(0).to_list(), strict=True))
+    def _winners(self) -> Labels:
+        return self._in_place(0)
 
     @property
-    def wins(self) -> Mapping[str, int]:
-        counts = np.bincount(self._in_place(0).codes, minlength=len(self.models) + 1)[:-1]
-        return Frozen(zip(self.models, counts.tolist(), strict=True))
+    def _rivals(self) -> Sequence[Solution]:
+        return self._solutions
 
     @cached_property
     def flags(self) -> Flags:
@@ -235,5 +236,5 @@ class GroupedPredictionComparison(Grouped[PredictionComparison]):
             **{f"r2_{name}": values for name, values in zip(self.models, r2.T, strict=True)},
         }
 
-    def _contents(self) -> dict[str, Any]:
-        return {"wins": self.wins, "overall": self.overall, **super()._contents()}
+    def _contents(self, level: float) -> dict[str, Any]:
+        return {"wins": self.wins, "overall": self.overall, **super()._contents(level)}

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from goodfit.errors import GoodfitError, unknown
+from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
 from goodfit.fitting.scoring import Scored
 from goodfit.fitting.solution import Solution
+from goodfit.results.base import Tables
 from goodfit.results.measured import SCORE_METRICS, Measured
 from goodfit.stats import rules
 from goodfit.stats.totals import Totals
 
 if TYPE_CHECKING:
+    from goodfit.fitting.checks.run import Checked
     from goodfit.results.diagnosis import Diagnosis
 
 
@@ -44,9 +46,15 @@ class Assessed(Measured[float]):
 
     def diagnose(self, order: str | None = None) -> "Diagnosis":
         """Check the residuals. `order` names a column along which to look for autocorrelation."""
-        from goodfit.results.diagnosis import Diagnosis
+        from goodfit.results.diagnosis import Diagnosis, check
 
-        return Diagnosis(self, order)
+        return Diagnosis(self, order, self._checked if order is None else check(self, order))
+
+    @cached_property
+    def _checked(self) -> "Checked":
+        from goodfit.results.diagnosis import check
+
+        return check(self, None)
 
 
 class Score(Assessed):
@@ -103,11 +111,12 @@ class Score(Assessed):
             found += self._scored.findings(self._totals, self._index is None)
         return (*self._notes, *found)
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, level: float) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("n", *SCORE_METRICS)}
 
-    def columns(self, kind: str | None = None) -> dict[str, Any]:
-        if kind not in (None, "model"):
-            raise unknown("table", kind, ["model"])
+    def _tables(self, level: float) -> Tables:
+        return {"model": self._model_columns}
+
+    def _model_columns(self) -> dict[str, Any]:
         codes = ", ".join(dict.fromkeys(finding.code for finding in self.findings))
         return {**self._metric_columns(("n", *SCORE_METRICS)), "findings": [codes]}

@@ -1,7 +1,9 @@
 """All the checks of one solution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from goodfit.fitting.checks.outcome import Outcome, not_run
 from goodfit.fitting.checks.points import Points
 from goodfit.fitting.checks.residuals import Residuals, error_df
 from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.each_group import each_group
 from goodfit.fitting.folds import with_order
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution
@@ -30,8 +33,17 @@ _MOST_WIDE_ROWS, _WIDE = 20_000, 200
 _FEW_OUTLIERS = 2
 
 
-def none_run(reason: str) -> dict[str, Outcome]:
-    return dict.fromkeys(NAMES, not_run(reason))
+class Checked(NamedTuple):
+    outcomes: dict[str, Outcome]
+    notes: tuple[Finding, ...] = ()  # on how the outcomes were reached
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*(one.finding for one in self.outcomes.values() if one.finding), *self.notes)
+
+
+def none_run(reason: str) -> Checked:
+    return Checked(dict.fromkeys(NAMES, not_run(reason)))
 
 
 def _obstacle(solution: Solution) -> str | None:
@@ -78,13 +90,12 @@ def _after_outliers(outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
     return outcomes
 
 
-def run_checks(solution: Solution, order: str | None) -> tuple[dict[str, Outcome], list[Finding]]:
-    """Return each check's outcome, and notes on how they were reached."""
+def run_checks(solution: Solution, order: str | None) -> Checked:
     rows = solution.observations
     n = int(rows.n[0])
     ordered = None if order is None else with_order(rows, order)
     if reason := _obstacle(solution):
-        return none_run(reason), []
+        return none_run(reason)
     most = _MOST_ROWS if len(solution.names) < _WIDE else _MOST_WIDE_ROWS
     with np.errstate(all="ignore"):
         r = Residuals(solution, rows.sample(most))
@@ -99,4 +110,13 @@ def run_checks(solution: Solution, order: str | None) -> tuple[dict[str, Outcome
         message = f"Patterns in the residuals were sought in {r.n:,} of the {n:,} rows."
         advice = "Outliers and influential points were sought in all of them."
         notes.append(kinds.SAMPLED.found(message, advice=advice, sampled=r.n, n=n))
-    return _after_outliers(dict(zip(NAMES, outcomes, strict=True))), notes
+    return Checked(_after_outliers(dict(zip(NAMES, outcomes, strict=True))), tuple(notes))
+
+
+def check_groups(
+    solution: Solution, groups: Collection[int], order: str | None
+) -> dict[int, Checked]:
+    if order is not None:
+        # The order's column is read once for all the groups.
+        solution = replace(solution, observations=with_order(solution.observations, order)[0])
+    return each_group(solution, partial(run_checks, order=order), groups)

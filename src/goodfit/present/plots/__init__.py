@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from goodfit.errors import GoodfitError, nearest, quoted
+from goodfit.present import digits
 from goodfit.present.atomic import replacing
 from goodfit.present.plots.canvas import Canvas
 from goodfit.present.plots.catalogue import views_of
@@ -19,14 +20,14 @@ from goodfit.present.plots.lettering import remark
 FORMATS = (".png", ".svg", ".pdf")
 
 
-def plot(result: Any, kind: str | None = None, ax: Axes | None = None) -> Figure:
+def plot(result: Any, kind: str | None, ax: Axes | None, level: float) -> Figure:
     """Draw one kind of plot, by default the most telling one, and return its figure."""
     if not (ax is None or isinstance(ax, Axes)):
         raise GoodfitError(
             f"ax is a {type(ax).__name__}. Give one matplotlib Axes, as from plt.subplots()."
         )
     views, why_no_rows = views_of(result)
-    canvas = Canvas(ax)
+    canvas = Canvas(ax, level)
     usable = [name for name, view in views.items() if view.fits_one_axes or ax is None]
     if kind is None and not usable:
         remark(canvas.axes(2), "Nothing to draw: see the findings.")
@@ -44,7 +45,7 @@ def plot(result: Any, kind: str | None = None, ax: Axes | None = None) -> Figure
     return canvas.figure
 
 
-def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None = None) -> None:
+def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None, level: float) -> None:
     """Write a plot in the format that the path ends in."""
     suffix = Path(path).suffix.lower()
     if suffix not in FORMATS:
@@ -53,15 +54,15 @@ def save_plot(result: Any, path: str | os.PathLike[str], kind: str | None = None
             f"End the name in {quoted(FORMATS, last='or')}."
         )
     with replacing(path) as draft:
-        plot(result, kind).savefig(draft, format=suffix[1:], dpi=150)
+        plot(result, kind, None, level).savefig(draft, format=suffix[1:], dpi=150)
 
 
-def captioned(result: Any) -> Iterator[tuple[bytes, str]]:
+def captioned(result: Any, level: float) -> Iterator[tuple[bytes, str]]:
     """Yield the report's figures as SVG with real text, the same bytes every time."""
     for view in views_of(result)[0].values():
         if view.caption:
-            canvas, buffer = Canvas(), io.BytesIO()
+            canvas, buffer = Canvas(None, level), io.BytesIO()
             view.draw(canvas)
             with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "svg.image_inline": True}):
                 canvas.figure.savefig(buffer, format="svg", dpi=150, metadata={"Date": None})
-            yield buffer.getvalue(), view.caption
+            yield buffer.getvalue(), view.caption.format(level=digits.level(level))

@@ -139,16 +139,19 @@ def _intervals(canvas: Canvas, found: Mapping[str, Sequence[float]], unit: str) 
 
 
 def scores(result: PredictionComparison, canvas: Canvas) -> None:
-    table = result.columns()
+    table = result.columns(level=canvas.level)
     values = zip(table["r2"], table["r2_low"], table["r2_high"], strict=True)
-    _intervals(canvas, dict(zip(table["model"], values, strict=True)), "R², with its 95% interval")
+    unit = f"R², with its {digits.level(canvas.level)} interval"
+    _intervals(canvas, dict(zip(table["model"], values, strict=True)), unit)
     response = result.scores[result.ranking[0]].response
     canvas.title(f"Predictions of {response}{first_of(len(result.ranking), 'best')}")
 
 
 def differences(result: PredictionComparison, canvas: Canvas) -> None:
     best, *others = result.ranking
-    found = {best: (0.0, 0.0, 0.0), **{name: result.difference(name, best)[:3] for name in others}}
-    ax = _intervals(canvas, found, "difference in R², with its paired 95% interval")
+    found = {best: (0.0, 0.0, 0.0)}
+    found |= {name: result.difference(name, best, level=canvas.level)[:3] for name in others}
+    unit = f"difference in R², with its paired {digits.level(canvas.level)} interval"
+    ax = _intervals(canvas, found, unit)
     ax.axvline(0, color=GREY, linewidth=0.9, zorder=1)
     canvas.title(f"How far each is behind {best}{first_of(len(found), 'best')}")

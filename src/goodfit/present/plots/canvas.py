@@ -32,8 +32,8 @@ class Picture(Figure):
 
 
 class Canvas:
-    def __init__(self, ax: Axes | None = None) -> None:
-        self.given = ax
+    def __init__(self, ax: Axes | None, level: float) -> None:
+        self.given, self.level = ax, level  # of bands and intervals
         self.figure: Figure = ax.figure.figure if ax else Picture(layout="constrained")
 
     def axes(self, height: float = 4.2) -> Axes:

@@ -11,7 +11,7 @@ from goodfit.present.plots.canvas import COLOURS, Canvas
 from goodfit.present.plots.scene import Scene
 from goodfit.present.plots.view import View, Views
 from goodfit.results.comparison import CRITERION_NAMES, Comparison
-from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_comparisons import GroupedComparison
 from goodfit.results.grouped_fits import GroupedFit
@@ -35,6 +35,8 @@ def views_of(result: Any) -> tuple[Views, str | None]:
                 checks = single_views.residual_views(scene, drifts=result.order == "row")
                 found = {**checks, **found, **checks}
             return found, scene.why_no_rows
+        case Diagnosis() | GroupedDiagnosis():
+            return views_of(result.result)
         case Comparison():
             return _comparison(result), None
         case PredictionComparison():
@@ -91,7 +93,7 @@ def _grouped_fit(result: GroupedFit) -> Views:
     places, how = groups.shown_places(result)
     scenes = {groups.name_at(result, place): Scene(result.at(place)) for place in places}
     title = f"{result.model}, {how}"
-    caption = "Each group's data and fit, with 95% bands." if column else "Each group's fit."
+    caption = "Each group's data and fit, with {level} bands." if column else "Each group's fit."
     found = {"groups": View(partial(groups.multiples, scenes, column, title), caption, False)}
 
     def overlay(column: str, canvas: Canvas) -> None:

@@ -12,13 +12,13 @@ from goodfit.fitting.bands import Bands, bands, measured_column, original_scale
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats, Ints
+from goodfit.present import digits
 from goodfit.present.plots import marks
 from goodfit.present.plots.abscissa import Abscissa
 from goodfit.present.plots.canvas import BLUE, COLOURS, DASHES, INK, MARKERS, Canvas
 from goodfit.present.plots.lettering import name_axes, name_rows
 from goodfit.present.plots.scene import Scene
 
-LEVEL = 0.95
 Entries = list[tuple[Any, str]]
 
 
@@ -73,11 +73,13 @@ def _ribbons(ax: Axes, x: Floats, found: Bands, colour: str, both: bool) -> Entr
                 "linewidth": 0.5,
             }
             ribbon = ax.fill_between(x, f - half, f + half, **shades)
-            entries.append((ribbon, f"{LEVEL:.0%} {name}"))
+            entries.append((ribbon, f"{digits.level(found.level)} {name}"))
     return entries
 
 
-def draw_series(ax: Axes, strip: Axes | None, axis: Abscissa, series: Sequence[Series]) -> Entries:
+def draw_series(
+    ax: Axes, strip: Axes | None, axis: Abscissa, series: Sequence[Series], level: float
+) -> Entries:
     entries: Entries = []
     alone = len(series) == 1
     for (name, scene, rows), colour, dash, marker in zip(
@@ -94,7 +96,7 @@ def draw_series(ax: Axes, strip: Axes | None, axis: Abscissa, series: Sequence[S
         if strip:
             marks.dots(strip, x[::step], scene.residuals[shown], ink, marker)
         places, new = _along(ax, axis, scene.solution, x, scene.chunk, rows[0])
-        found = bands(scene.solution, new, LEVEL)
+        found = bands(scene.solution, new, level)
         (line,) = ax.plot(places, found.predicted, color=colour, linestyle=dash, zorder=3)
         ribbons = _ribbons(ax, places, found, colour, alone and _can_weigh_new_rows(scene.solution))
         if alone:
@@ -111,7 +113,7 @@ def fit(series: Sequence[Series], column: str, title: str, canvas: Canvas) -> No
     ax, strip = canvas.with_strip() if solved else (canvas.axes(), None)
     axis = Abscissa.of(column, [scene.chunk for scene in scenes], [scenes[0].solution])
     axis.set_scale(ax)
-    canvas.legend(draw_series(ax, strip, axis, series))
+    canvas.legend(draw_series(ax, strip, axis, series, canvas.level))
     canvas.title(title)
     name_axes(ax, y=scenes[0].result.response)
     name_axes(strip or ax, x=column)
@@ -128,16 +130,16 @@ def levels(scene: Scene, title: str, canvas: Canvas) -> None:
         places[cell.rows] = place
     jitter = np.random.default_rng(0).uniform(-0.28, -0.06, len(places))
     handle = marks.dots(ax, scene.observed, places + jitter)
-    found = bands(solution, scene.chunk.take(np.array([cell.rows[0] for cell in cells])), LEVEL)
+    firsts = scene.chunk.take(np.array([cell.rows[0] for cell in cells]))
+    found = bands(solution, firsts, canvas.level)
     means = ax.errorbar(
         found.predicted, np.arange(len(cells)) + 0.14, xerr=found.confidence, fmt="D", color=BLUE
     )
     name_rows(ax, [cell.name for cell in cells])
     name_axes(ax, scene.result.response, ", ".join(solution.predictors.labels), 24)
     canvas.title(title)
-    canvas.legend(
-        [(handle, marks.rows_name(handle, scene.result.n)), (means, f"fit, {LEVEL:.0%} interval")]
-    )
+    fitted = f"fit, {digits.level(canvas.level)} interval"
+    canvas.legend([(handle, marks.rows_name(handle, scene.result.n)), (means, fitted)])
 
 
 class Rivals(NamedTuple):

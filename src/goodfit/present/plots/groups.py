@@ -111,7 +111,7 @@ def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canva
         titles.append(_title(name, "no effect" if flat else detail))
         if axis and not scene.why_no_rows:
             axis.set_scale(ax, 3)
-            curves.draw_series(ax, None, axis, curves.series_of(scene))
+            curves.draw_series(ax, None, axis, curves.series_of(scene), canvas.level)
         elif solved:
             residuals.draw_observed(ax, scene)
             ax.locator_params(axis="x", nbins=4)

@@ -53,12 +53,12 @@ def _of_model(scene: Scene) -> Views:
     title = scene.result.model + " (no fit)" * (not scene.solved)
     column = common_predictor([solution])
     if column and len(scene.cells) <= len(COLOURS):
-        caption = "The data and the fit, with the residuals beneath. Bands are at the 95% level."
+        caption = "The data and the fit, with the residuals beneath. Bands cover {level}."
         draw = partial(curves.fit, curves.series_of(scene), column, title)
         return {"fit": View(draw, caption if scene.solved else "The data; there is no fit.")}
     values, factors = solution.predictors
     if factors and not values and len(scene.cells) <= _MOST_LEVELS:
-        caption = "The data at each level, and the fitted value with its 95% interval."
+        caption = "The data at each level, and the fitted value with its {level} interval."
         return {"fit": View(partial(curves.levels, scene, title), caption)}
     return {}
 

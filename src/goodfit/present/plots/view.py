@@ -8,7 +8,7 @@ from goodfit.present.plots.canvas import Canvas
 
 class View(NamedTuple):
     draw: Callable[[Canvas], None]
-    caption: str = ""  # those that have one appear in the report
+    caption: str = ""  # those that have one appear in the report; it may name the {level}
     fits_one_axes: bool = True
 
 

@@ -11,7 +11,7 @@ from goodfit.present.document import Document
 from goodfit.present.summaries import checks, comparisons, fits, groups, predictions, scores
 from goodfit.present.summaries.detail import Detail
 from goodfit.results.comparison import Comparison
-from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_comparisons import GroupedComparison
 from goodfit.results.grouped_fits import GroupedFit
@@ -21,7 +21,11 @@ from goodfit.results.score import Score
 
 
 def summarise(
-    result: Any, *, full: bool = False, diagnosis: Diagnosis | None = None, level: float = 0.95
+    result: Any,
+    *,
+    full: bool = False,
+    diagnosis: Diagnosis | GroupedDiagnosis | None = None,
+    level: float = 0.95,
 ) -> Document:
     """`full` adds the longer tables. `diagnosis` is that of the result, or of its winner."""
     # An overflow shows as inf or n/a; printing must not warn about it as well.
@@ -62,6 +66,6 @@ def _describe(result: Any, detail: Detail) -> Document:
             return predictions.comparison(result, detail)
         case GroupedPredictionComparison():
             return predictions.grouped(result, detail)
-        case Diagnosis():
+        case Diagnosis() | GroupedDiagnosis():
             return checks.diagnosis(result)
     raise TypeError(f"{type(result).__name__} is not a result of goodfit's.")

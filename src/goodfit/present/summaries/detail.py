@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from goodfit.errors import GoodfitError
-from goodfit.results.diagnosis import Diagnosis
+from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 
 Value = TypeVar("Value")
 
@@ -17,7 +17,7 @@ MANY_PASSES_ROWS = 20_000
 @dataclass(frozen=True)
 class Detail:
     full: bool = False
-    diagnosis: Diagnosis | None = None
+    diagnosis: Diagnosis | GroupedDiagnosis | None = None
     level: float = 0.95
 
     @property

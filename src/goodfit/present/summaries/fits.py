@@ -17,12 +17,17 @@ def _has(result: Fit, kind: kinds.Kind) -> bool:
     return any(finding.code == kind.code for finding in result.findings)
 
 
+def interval_method(result: Fit) -> str:
+    """Return how a report's intervals are found: with many rows a profile adds nothing but time."""
+    return result.interval_method if result.n <= MANY_PASSES_ROWS else "wald"
+
+
 def parameter_table(result: Fit, detail: Detail, title: str = "Parameters") -> Table:
     """Return no rows where the numbers would be taken for a result that they are not."""
     header = ["parameter", "estimate", "std. error", f"{digits.level(detail.level)} low", "high"]
     if not (result.converged and result.params) or _has(result, kinds.NO_EFFECT):
         return table_of(title, header, [], "<>")
-    method = result.interval_method if result.n <= MANY_PASSES_ROWS else "wald"
+    method = interval_method(result)
     limits = if_available(lambda: result.intervals(detail.level, method=method))
     if limits is None:
         method, limits = "wald", result.intervals(detail.level, method="wald")

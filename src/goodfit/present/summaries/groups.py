@@ -10,6 +10,7 @@ from goodfit.errors import counted, listed
 from goodfit.findings import Severity
 from goodfit.present import digits
 from goodfit.present.document import Document, Table
+from goodfit.present.summaries.checks import check_sentence
 from goodfit.present.summaries.detail import Detail
 from goodfit.present.summaries.fits import names_sentence
 from goodfit.present.summaries.scores import measure_table, r2_sentence, rows_phrase
@@ -138,7 +139,11 @@ def scores(result: GroupedScore, detail: Detail) -> Document:
         "Within the groups, where knowing their means is no help, R² is "
         f"{digits.share(result.r2_within, 3)}."
     )
-    verdict = r2_sentence(pooled, "The pooled R²"), within * bool(np.isfinite(result.r2_within))
+    verdict = (
+        r2_sentence(pooled, "The pooled R²"),
+        within * bool(np.isfinite(result.r2_within)),
+        check_sentence(detail.diagnosis),
+    )
     title = f"{pooled.model} as a prediction of {pooled.response}"
     subtitle = f"Scored on {rows_phrase(pooled)}, in {by_phrase(result)}."
     return Document(
@@ -173,6 +178,7 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
         "Every group was fitted." if meaningful.all() else f"Of the groups: {status}.",
         _range_sentence(result.r2[meaningful], "group"),
         "R² grows with the size of a group's effect, so a low one need not mean a poor fit.",
+        check_sentence(detail.diagnosis),
     )
     places = shown_groups(result, result.r2, detail)
     cells = picked({"n": result.n, "sigma": result.sigma, "r2": result.r2}, places)
@@ -252,6 +258,7 @@ def comparisons(result: GroupedComparison, detail: Detail) -> Document:
         wins_sentence(result.wins, len(result)),
         close_sentence(result),
         "R² charges nothing for parameters, so it plays no part in the ranking.",
+        check_sentence(detail.diagnosis),
     )
     title = (
         f"{counted(len(result.fits), 'model')} in {by_phrase(result)}, ranked by "

@@ -85,6 +85,7 @@ def grouped(result: GroupedPredictionComparison, detail: Detail) -> Document:
             f"Over all rows, {overall.verdict[0]}",
             groups.wins_sentence(result.wins, len(result)),
             groups.close_sentence(result),
+            check_sentence(detail.diagnosis),
         ),
         (*overall.tables, groups.group_table(result, places, cells, "<>")),
         result.findings,
