@@ -118,14 +118,22 @@ ROWS_SKIPPED = _kind(
 READ_AS = _kind(
     "read-as",
     NOTE,
-    "Values were converted on the way in: percentages to fractions, or dates to days.",
-    "Read the parameters in those units.",
+    "Values were converted on the way in: percentages to fractions, dates and times to days, "
+    "or text to a factor.",
+    "Read the parameters accordingly.",
 )
 RANK_DEFICIENT = _kind(
     "rank-deficient",
     WARNING,
     "Some columns are combinations of earlier ones, so their coefficients are undefined.",
     "Remove the aliased terms; the fitted values stay the same.",
+)
+COLLINEAR = _kind(
+    "collinear",
+    WARNING,
+    "A column repeats earlier ones to about seven digits, so the last digits of the data decide "
+    "their separate coefficients.",
+    "Remove one if it is a rounded copy of the others. For powers, use poly().",
 )
 EXACT_FIT = _kind(
     "exact-fit",
@@ -163,6 +171,12 @@ OUTSIDE_RANGE = _kind(
     WARNING,
     "A quantity such as an EC50 lies outside the measured range, so it is an extrapolation.",
     "Report it as beyond the range, or measure further out.",
+)
+REVERSED = _kind(
+    "reversed",
+    NOTE,
+    "A library curve runs against its name: a decay grows, or its top is below its bottom.",
+    "Read the parameters with their signs, or choose the curve that runs the other way.",
 )
 START_REPLACED = _kind(
     "start-replaced",

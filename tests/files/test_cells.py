@@ -27,6 +27,13 @@ def column(*cells, separator="\t"):
         (["0.1000000000000000055511", "2.2250738585072011e-308"], [0.1, 2.2250738585072011e-308]),
         (["inf", "-Inf", "1"], [math.inf, -math.inf, 1]),
         (["1.5", "", "NA", "n/a", "NaN", "NULL", "#N/A", "-", "."], [1.5] + [None] * 8),
+        (["$(1.50)", "$ -", "1.0D+01", '="7"'], [-1.5, 0, 10, 7]),
+        (["06:00:00", "36:00:00", "0"], [0.25, 1.5, 0]),
+        (
+            ["13. März 2026", "Friday, March 13, 2026", "13-03-26", "13 mars 2026"],
+            [date(2026, 3, 13)] * 4,
+        ),
+        (["2026-04", "2026-05"], [date(2026, 4, 1), date(2026, 5, 1)]),
         (["TRUE", "false", ""], [True, False, None]),
         (["2026-04-03", "3 Apr 2026", "April 3rd, 2026", "03-Apr-26"], [date(2026, 4, 3)] * 4),
         (["03/04/2026", "13/04/2026"], [date(2026, 4, 3), date(2026, 4, 13)]),
@@ -59,6 +66,8 @@ def test_doubt_names_the_line_and_the_option(cells, message, option, expected, r
     "cells",
     [
         ["1.5", "2,5"],
+        ["10%", "30"],
+        ["00:01:00", "5"],
         ["1.5", "10²"],
         ["1.5", "1_000"],
         ["1.5", "1 2"],
@@ -98,6 +107,11 @@ def test_labels_stay_as_spelt(read):
     found = read(column(*labels, ""), ["y"], ["y"])
     assert found.labels["y"] == [*labels, None]
     assert found.values["y"] == [1.1, 1.1, 7, 7, None, None]
+
+
+def test_na_among_plain_numbers_is_a_missing_label(read):
+    assert read(column("4", "NA", "6"), [], ["y"]).labels["y"] == ["4", None, "6"]
+    assert read(column("EU", "NA", "?"), [], ["y"], na="?").labels["y"] == ["EU", "NA", None]
 
 
 @pytest.mark.parametrize(

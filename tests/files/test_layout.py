@@ -1,3 +1,6 @@
+import bz2
+import lzma
+
 import pytest
 
 from goodfit.data.files.opening import open_file
@@ -93,3 +96,69 @@ def test_real_group_is_kept(groups, read):
 
 def test_total_can_be_kept(read):
     assert read("g,y\na,1\nMean,2\n", totals="keep").values["y"] == [1, 2]
+
+
+ROWS = "s1,1,1\ns2,2,3\ns3,3,2\ns4,4,5\ns5,5,6\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(
+            f"{ROWS}{label},15,17\n"
+            for label in ("All", "Total sales", "Gesamtergebnis", "Yhteensä", "")
+        ),
+        f"{ROWS}Total,15,17\nConfidential,,\n",
+        f"{ROWS}N,5,5\nMin,1,1\nMean,3,3.4\nSD,1.58,2.07\nCV (%),52.7,61\n",
+        f"Total,15,17\n{ROWS}",
+        "a,1,1\na,2,3\na Total,3,4\nb,3,2\nb,4,5\nb,5,6\nb Total,12,13\nGrand Total,15,17\n",
+        "a,1,1\na,2,3\nTotal,3,4\nb,3,2\nb,4,5\nb,5,6\nTotal,12,13\n",
+        *(
+            f"{ROWS}{footer}\n"
+            for footer in ("(5 rows affected)", "+---+---+", "~End", "# s6,6,100")
+        ),
+    ],
+)
+def test_rows_that_are_not_observations_are_skipped_and_reported(body, read):
+    found = read(f"id,x,y\n{body}")
+    assert found.values["y"] == [1, 3, 2, 5, 6] and "Skipped" in found.messages[0]
+
+
+@pytest.mark.parametrize("label", ["Total protein", "All", "Max"])
+def test_such_a_label_on_other_numbers_is_an_observation(label, read):
+    assert read(f"id,x,y\n{ROWS}{label},6,9\n").values["y"][-1] == 9
+
+
+def test_a_weakly_labelled_total_closes_a_long_table(read):
+    assert len(read("id,x,y\n" + ROWS * 900 + "All,13500,15300\n").values["y"]) == 4500
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"id,x,y\n{ROWS}Mean,3,3.4\nSpannweite,4,5\n", "Line 7 .*--totals skip"),
+        ("x,y\n1,1\n2,3\n3,2\n4,5\n5,6\n15,17\n", "Line 7 .*--totals skip"),
+        ("Standards,,\nx,y,\n1,1,\n,,\nSamples,,\nx,y,dil\n1,10,2\n", "Lines 2 and 6 .*--header 6"),
+        ("x,y\n1,2\nx,y\n3,4\n", "Line 3 .* repeats the header"),
+    ],
+)
+def test_what_may_not_be_an_observation_is_asked_about(text, message, read):
+    with pytest.raises(GoodfitError, match=message):
+        read(text, ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#y,x\n1,5\n2,6\n",
+        "% x y\n5 1\n6 2\n",
+        "x\ty\nMazda\t5\t1\nFiat\t6\t2\n",
+        "x,y\nVolts,Amps\n5,1\n6,2\n",
+        '{"x": {"0": 5, "1": 6}, "y": {"0": 1, "1": 2}}',
+        bz2.compress(b"y\n1\n2\n"),
+        lzma.compress(b"y\n1\n2\n"),
+    ],
+    ids=range(7),
+)
+def test_other_programs_layouts(text, read):
+    assert read(text).values["y"] == [1, 2]

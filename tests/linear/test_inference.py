@@ -188,3 +188,79 @@ def test_inverse_prediction_is_fiellers_interval(data):
     assert (flat["low"], flat["high"]) == (-np.inf, np.inf)
     standards = fit.table("standards")
     close(standards["back_calculated"], (data.z - peer.params.iloc[0]) / peer.params.iloc[1])
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ b/x", "y ~ x:b", "y ~ 0 + b", "y ~ 0 + I(x > 4):z", "y ~ b*x"]
+)
+def test_truth_values_are_factors_as_in_r(data, formula, tmp_path):
+    data = data.assign(b=data.h == "u")
+    data.to_csv(path := tmp_path / "table.csv")
+    for source in (data, path, data.astype({"b": "boolean"}), data.to_dict("list")):
+        close(gf.fit(formula, source).fitted, smf.ols(formula, data).fit().fittedvalues)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g + z", "y ~ 0 + x + z"])
+def test_robust_errors_reach_the_analysis_of_variance(data, formula):
+    ours, theirs = gf.fit(formula, data, cov="HC3").table("anova"), smf.ols(formula, data).fit()
+    expected = anova_lm(theirs, typ=2, robust="hc3").loc[ours["term"]]
+    close(ours["drop_f"], expected["F"])
+    close(ours["drop_p_value"], expected["PR(>F)"])
+    close(ours["f"].iloc[-1], expected["F"].iloc[-1])
+
+
+def test_a_robust_error_of_zero_is_undefined(data):
+    fit = gf.fit("y ~ g", data, cluster="g")
+    assert np.isnan([*fit.std_errors.values(), fit.f_test.f]).all() and "too-few-rows" in codes(fit)
+
+
+def test_a_row_of_a_frame_is_matched_by_its_labels(data):
+    fit = gf.fit("y ~ x + z", data)
+    close(fit.predict(data[["z", "x"]].iloc[0]), fit.fitted[:1])
+
+
+@pytest.mark.parametrize(
+    "formula", ["y ~ g*h", "y ~ 0 + g:h", "y ~ 0 + x:g:h", "y ~ I(x + 1.7e9)*h + g*h"]
+)
+def test_an_empty_cell_has_no_prediction(data, formula):
+    empty = (data.g == "c") & (data.h == "v")
+    fit = gf.fit(formula, data[~empty])
+    with pytest.warns(RuntimeWarning, match="aliased"):
+        predicted = fit.predict(data)
+    assert list(np.isnan(predicted)) == list(empty)
+    close(predicted[~empty], fit.fitted)
+
+
+def test_a_rounded_copy_is_called_collinear(data):
+    assert "collinear" in codes(gf.fit("y ~ x + k", data.assign(k=(data.x / 2.2046).round(9))))
+    assert not codes(gf.fit("y ~ k + z", data.assign(k=data.x + 1.7e9)))
+
+
+def test_shares_of_sibling_interactions_ignore_the_reference(data):
+    data = data.assign(k=np.where(data.site > 5, "p", "q"))
+    first = gf.fit("y ~ h:k + h:g", data).shares()
+    second = gf.fit("y ~ C(h, ref='v'):C(k, ref='q') + C(h, ref='v'):C(g, ref='c')", data).shares()
+    close(first, list(second.values()))
+
+
+def test_mean_and_sd_are_learnt_once(data):
+    spelt, scaled = gf.fit("y ~ I((x - mean(x))/sd(x))", data), gf.fit("y ~ scale(x)", data)
+    close(spelt.params, list(scaled.params.values()))
+    close(spelt.predict(data[:3]), scaled.fitted[:3])
+
+
+def test_row_names_are_not_among_all_other_columns(data, tmp_path):
+    data[["y", "x"]].to_csv(path := tmp_path / "table.csv")
+    assert list(gf.fit("y ~ .", path).params) == ["Intercept", "x"]
+
+
+def test_periods_and_durations_are_numbers(tmp_path):
+    days = pd.DataFrame({"y": A["y"], "t": pd.to_timedelta(A["x"], unit="D")})
+    days.to_parquet(path := tmp_path / "table.parquet")
+    for source in (days, path, days.assign(t=pd.period_range("2026-01-01", periods=5))):
+        assert gf.fit("y ~ t", source).params["t"] == pytest.approx(6 / 5)
+
+
+def test_labels_that_look_like_numbers_are_pointed_out():
+    data = {"x": [f"{x} mM" for x in A["x"]] * 2, "y": A["y"] + A["f"]}
+    assert "read-as" in codes(gf.fit("y ~ x", data)) - codes(gf.fit("y ~ C(x)", data))

@@ -2,6 +2,8 @@
 
 import datetime
 import pickle
+from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,11 @@ import goodfit as gf
 KEYS = {
     "dense": [3, 4, 6],
     "sparse": [-(2**62), 7, 10**15],
+    "durations": [datetime.timedelta(hours=1), datetime.timedelta(hours=30), None],
+    "decimals": [Decimal("1.10"), Decimal("1.20"), None],
+    "zoned": [
+        datetime.datetime(2026, month, 1, tzinfo=ZoneInfo("Europe/Paris")) for month in (1, 2, 3)
+    ],
     "floats": [0.5, 1.0, None],
     "text": ["007", "7", None],
     "booleans": [True, False, None],
@@ -111,3 +118,18 @@ def test_a_group_among_many_reaches_the_minimum_that_it_would_alone():
     data = {"x": np.tile(x, 40), "y": wells.ravel(), "well": np.repeat(np.arange(40), 24)}
     alone = [gf.fit(model, {"x": x, "y": y}).rss for y in wells]
     assert gf.fit(model, data, by="well").rss == pytest.approx(alone, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        list,
+        pl.Series,
+        lambda keys: pd.array(keys, "Int64"),
+        lambda keys: np.ma.masked_equal([k or 0 for k in keys], 0),
+    ],
+)
+def test_long_whole_keys_beside_a_null_stay_apart(column):
+    keys = [10**18 + 1, 10**18 + 2, None]
+    data = {"key": column(keys * 3), "x": np.arange(9.0), "y": np.arange(9.0) ** 2}
+    assert list(gf.fit("y ~ x", data, by="key")) == list(gf.score("y", "x", data, by="key")) == keys

@@ -1,5 +1,7 @@
 """Scores against exact fractions."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -173,3 +175,11 @@ def test_reciprocal_weights_with_a_blank():
 def test_bad_input(y, f, message):
     with pytest.raises(gf.GoodfitError, match=message):
         gf.r2(y, f)
+
+
+def test_python_numbers_beyond_float64():
+    y, f = ([Decimal(10**17 + value) for value in A[name]] for name in "yf")
+    if np.finfo(np.longdouble).nmant > 60:
+        assert gf.r2(y, f) == pytest.approx(71 / 86, rel=1e-12)
+    with pytest.raises(gf.GoodfitError, match="Subtract a common offset"):
+        gf.r2(*([10**40 + value for value in A[name]] for name in "yf"))

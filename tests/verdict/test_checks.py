@@ -163,3 +163,24 @@ def test_a_diagnosis_is_a_result(table):
     diagnosis = pickle.loads(pickle.dumps(gf.fit("y ~ x", table).diagnose()))
     assert list(diagnosis.table()) == ["name", "status", "statistic", "p_value", "detail"]
     assert len(json.loads(json.dumps(diagnosis.to_dict(), allow_nan=False))["checks"]) == 7
+
+
+@pytest.mark.parametrize(
+    ("model", "spread"), [("y ~ x + g", "1 + 4*(g == 'b')"), ("y ~ x", "abs(x)")]
+)
+def test_variance_that_differs_without_a_trend(model, spread):
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame({"x": rng.uniform(-1, 1, 150), "g": rng.choice(list("abc"), 150)})
+        data["y"] = 30 * data.x + data.eval(spread, engine="python") * rng.normal(size=150)
+        found += "unequal-variance" in findings(gf.fit(model, data))
+    assert found >= 19
+
+
+def test_many_small_levels_of_one_variance_pass():
+    alarms = 0
+    for seed in range(40):
+        data = {"y": np.random.default_rng(seed).normal(size=600), "g": np.arange(600) // 6}
+        alarms += "unequal-variance" in findings(gf.fit("y ~ C(g)", data))
+    assert alarms <= 2

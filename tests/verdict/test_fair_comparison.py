@@ -71,3 +71,24 @@ def test_predictions_are_averaged_by_weight(table):
     found = gf.compare(["y ~ x + z", "y ~ x + z + w"], table)
     expected = sum(w * smf.ols(m, table).fit().fittedvalues for m, w in found.weights.items())
     np.testing.assert_allclose(found.predict(table), expected)
+
+
+def test_the_same_values_in_another_order_are_not_the_same_response(table):
+    table = table.assign(first=table.x.rank(), second=table.z.rank(), odd=table.site % 2)
+    with pytest.raises(gf.GoodfitError, match="same column on its left"):
+        gf.compare(["first ~ a", "second ~ a"], table)
+    with pytest.raises(gf.GoodfitError, match="observations differ"):
+        gf.compare([gf.fit("odd ~ x", table[:60]), gf.fit("odd ~ x", table[60:])])
+    shuffled = table.sample(frac=1, random_state=0).reset_index(drop=True)
+    assert gf.compare([gf.fit("y ~ x", table), gf.fit("y ~ x + z", shuffled)]).best == "y ~ x + z"
+
+
+def test_nested_tests_use_the_robust_errors(table):
+    small, large = "y ~ x", "y ~ x + z + w"
+    theirs = smf.wls(large, table, weights=table.t + 1).fit(
+        cov_type="cluster", cov_kwds={"groups": table.site}, use_t=True
+    )
+    expected = theirs.f_test("z = 0, w = 0")
+    fits = [gf.fit(model, table, weights="t + 1", cluster="site") for model in (small, large)]
+    (test,) = gf.compare(fits).f_tests
+    assert (test.f, test.p_value) == pytest.approx((expected.fvalue, expected.pvalue), rel=1e-8)

@@ -51,8 +51,21 @@ def test_several_pairs_are_corrected(table):
     ]
     together = numbers(gf.compare_predictions("y", ["a", "b", "c"], table))
     np.testing.assert_allclose(together[:, :3], np.array(alone)[:, :3])
-    holm = multipletests([d.p_value for d in alone], method="holm")[1]
-    np.testing.assert_allclose(together[:, 3], holm)
+    corrected = multipletests([d.p_value for d in alone], method="bonferroni")[1]
+    np.testing.assert_allclose(together[:, 3], corrected)
+    assert list(together[:, 3] < 0.05) == list(together[:, 1] * together[:, 2] > 0)
+
+
+def test_fitted_models_and_any_names(table):
+    fits = {1: gf.fit("y ~ x", table), 2: gf.fit("y ~ x + z", table)}
+    arrays = {name: fit.predict(table) for name, fit in fits.items()}
+    expected = gf.compare_predictions(table.y, arrays).difference(1, 2)
+    assert gf.compare_predictions("y", fits, table).difference(1, 2) == pytest.approx(expected)
+
+
+def test_two_rows_prove_nothing():
+    found = gf.compare_predictions([1, 2], {"a": [1.1, 2.1], "b": [1.2, 2.2]})
+    assert np.isnan(found.difference("a", "b").p_value)
 
 
 def test_the_verdict(table):

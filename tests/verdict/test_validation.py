@@ -95,7 +95,7 @@ def test_dask_gives_the_same_scores(table, on_dask, model):
         ({"by": "sight"}, "'sight'"),
         ({"by": "gap"}, "'gap' is missing at row 4"),
         ({"order": "flat"}, "hardly varies"),
-        ({"order": [1, 2]}, "name a column"),
+        ({"order": [1, 2]}, "120 rows but .* has 2"),
     ],
 )
 def test_bad_options_are_explained(table, options, message):
@@ -137,3 +137,25 @@ def test_the_criterion_for_shared_parameters(table):
     formulas = {"shared": "y ~ x + C(half)", "separate": "y ~ x*C(half)"}
     expected = {name: gf.fit(text, data).cross_validate().rmse for name, text in formulas.items()}
     assert cv_errors(gf.compare(fits, criterion="cv")) == pytest.approx(expected, rel=1e-6)
+
+
+def test_knots_follow_the_training_rows(table):
+    table = table.assign(band=table.x // 4)
+    predicted = np.empty(len(table))
+    for _, rows in table.groupby("band"):
+        predicted[rows.index] = gf.fit("y ~ ns(x, 3)", table.drop(rows.index)).predict(rows)
+    held_out = gf.fit("y ~ ns(x, 3)", table).cross_validate(by="band")
+    assert held_out.r2 == pytest.approx(gf.r2(table.y, predicted), rel=1e-9)
+
+
+def test_labels_and_orders_may_be_arrays(table):
+    named, bare = (
+        gf.fit("y ~ x + z", table),
+        gf.ols(table[["x", "z"]].to_numpy(), table.y.to_numpy()),
+    )
+    for option, column in (("by", "site"), ("order", "t")):
+        expected = named.cross_validate(**{option: column}).r2
+        assert bare.cross_validate(**{option: table[column].to_numpy()}).r2 == pytest.approx(
+            expected
+        )
+    assert bare.diagnose(table.t).checks[3][:4] == pytest.approx(named.diagnose("t").checks[3][:4])

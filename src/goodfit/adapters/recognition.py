@@ -32,6 +32,10 @@ def is_foreign(model: Any) -> bool:
     return hasattr(type(model), "predict") or _package(model) is not None
 
 
+def predicts(model: Any) -> bool:
+    return isinstance(model, Fit) or is_foreign(model)
+
+
 def needs_rows(model: Any) -> bool:
     return is_foreign(model) and _package(model) is None
 

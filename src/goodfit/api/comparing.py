@@ -12,7 +12,7 @@ from goodfit.api.fitting import as_result, curve_options, observe
 from goodfit.api.inputs import open_inputs, with_response
 from goodfit.errors import GoodfitError, unknown
 from goodfit.fitting import models as model_reader
-from goodfit.fitting import ranking
+from goodfit.fitting import ranking, same_rows
 from goodfit.fitting.models import CurveOptions
 from goodfit.numerics.threads import limited_to
 from goodfit.results.comparison import CRITERION_NAMES, Comparison
@@ -56,8 +56,8 @@ def compare(
         if texts:
             fits |= _fit_all(texts, data, weights, by, curve_options(start, bounds, fixed), read)
         solutions = {name: fit._solution for name, fit in fits.items()}
-        ranking.check_same_rows(solutions)
-        same_scale = ranking.share_a_scale(solutions)
+        same_rows.check_same_rows(solutions)
+        same_scale = same_rows.share_a_scale(solutions)
         whole = by is None
         totals = [
             ranking.whole_model(s) if whole and len(s) > 1 else s.totals for s in solutions.values()

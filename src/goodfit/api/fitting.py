@@ -8,7 +8,6 @@ import numpy as np
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Inputs, as_names, open_inputs
 from goodfit.data.chunk import Columns
-from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import library_of
 from goodfit.data.opening import open_arrays, open_source, with_arrays
 from goodfit.errors import GoodfitError
@@ -94,15 +93,7 @@ def ols(
             name = getattr(y, "name", None) or "y"
             name = name if isinstance(name, str) and name not in table.names else "(y)"
             inputs = open_inputs(with_arrays(table, {name: y}), (), weights, None, cluster)
-            columns = [
-                variables.Factor(c, c)
-                if table.kind(c) is ColumnKind.LABEL
-                else variables.column_variable(c)
-                for c in table.names
-            ]
-            terms: Terms[variables.Variable] = Terms(
-                [(column,) for column in columns], bool(intercept)
-            )
+            terms = Terms([(models.column_term(table, c),) for c in table.names], bool(intercept))
             model = models.LinearModel(
                 f"{name} ~ {'' if intercept else '0 + '}.", variables.column_variable(name), terms
             )

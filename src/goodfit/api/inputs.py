@@ -1,14 +1,16 @@
 """From the verbs' arguments to a source and the names of its columns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from goodfit.adapters import recognition
 from goodfit.data.containers import as_array, name_of
-from goodfit.data.opening import open_source, with_arrays
+from goodfit.data.opening import open_arrays, open_source, with_arrays
 from goodfit.data.pairing import check_pairing
 from goodfit.data.source import Source
-from goodfit.errors import GoodfitError, quoted
+from goodfit.data.streams import Batches
+from goodfit.errors import GoodfitError, quoted, unknown
 from goodfit.fitting.models import mentioned_in
 from goodfit.fitting.values import Quantity, column_quantity
 from goodfit.models.expression import of_columns
@@ -70,6 +72,42 @@ def open_inputs(
     )
     keys = tuple(dict.fromkeys(map(source.find, as_names(by))))
     return Inputs(source, _weights(weights, source), keys, cluster and source.find(cluster))
+
+
+def open_compared(
+    compared: Mapping[str, Any], data: Any, wide: tuple[str, ...] = (), **others: Any
+) -> tuple[Inputs, dict[str, str]]:
+    """Return the inputs, and the column of each compared role.
+
+    A role is given as the name of a column, as an array, or as a fitted model with `data` its X.
+    """
+    models = {role: given for role, given in compared.items() if recognition.predicts(given)}
+    if models:
+        beside = {**{r: g for r, g in compared.items() if r not in models}, **others, "read": None}
+        predictions = {r: recognition.predictions(m, data, beside) for r, m in models.items()}
+        compared = {**compared, **predictions}
+        by_name = [given is not None and is_names(given, True) for given in beside.values()]
+        data = data if any(by_name) else None
+    names = {role: given for role, given in compared.items() if isinstance(given, str)}
+    arrays = {role: given for role, given in compared.items() if role not in names}
+    if data is None and names:
+        raise GoodfitError(
+            f"{next(iter(names.values()))!r} names a column, but there are no data. Pass data=."
+        )
+    if data is None:
+        inputs = open_inputs(open_arrays(arrays, wide), arrays, **others, named=False)
+        return inputs, {role: role for role in compared}
+    data = Batches(data, ()) if isinstance(data, Iterator) else data
+    inputs = open_inputs(data, names.values(), **others)
+    source = with_arrays(inputs.source, {f"({role})": array for role, array in arrays.items()})
+    columns = {r: source.find(names[r]) if r in names else f"({r})" for r in compared}
+    return inputs._replace(source=source), columns
+
+
+def drops(missing: str) -> bool:
+    if missing not in ("raise", "drop"):
+        raise unknown("treatment of missing values", str(missing), ["raise", "drop"])
+    return missing == "drop"
 
 
 def with_response(X: Any, y: Any, models: Collection[str]) -> Source:

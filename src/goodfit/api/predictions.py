@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.api.inputs import open_inputs
+from goodfit.api.inputs import drops, open_compared
 from goodfit.data.chunk import Columns
-from goodfit.data.opening import open_arrays, with_arrays
-from goodfit.errors import GoodfitError, unknown
+from goodfit.errors import GoodfitError
 from goodfit.fitting.cleaning import Request
 from goodfit.fitting.given import given_solution
 from goodfit.fitting.observations import Observations
@@ -33,41 +32,28 @@ def compare_predictions(
 ) -> Any:
     """Rank predictions of the same rows, and test their paired differences in R² and RMSE.
 
-    `predicted` is a list of column names, or a mapping from names to arrays or column names.
+    `predicted` is a list of column names, or a mapping from names to arrays, column names or
+    fitted models, whose X is then `data`.
     With missing="drop", a row that any of them lacks is dropped for all. `cluster` labels the
     rows that are not independent of each other. With `by`, each group is compared on its own.
     """
-    if missing not in ("raise", "drop"):
-        raise unknown("treatment of missing values", str(missing), ["raise", "drop"])
-    models = _named(predicted)
-    given = {"(y)" if data is not None or "y" in models else "y": y, **models}
-    names = {role: value for role, value in given.items() if isinstance(value, str)}
-    arrays = {role: value for role, value in given.items() if role not in names}
-    if data is None and names:
-        raise GoodfitError(
-            f"{next(iter(names.values()))!r} names a column, but there are no data. Pass data=."
-        )
+    drop, models = drops(missing), _named(predicted)
     if isinstance(data, Iterator):
         raise GoodfitError(
             "compare_predictions reads the rows more than once, which an iterator does not allow. "
             "Pass a table, a path or a lazy frame."
         )
     with limited_to(threads):
-        named = data is not None
-        if not named:
-            data, arrays = open_arrays(arrays, ()), {}
-        mentioned = [*names.values()] if named else [*given]
-        inputs = open_inputs(data, mentioned, weights, by, cluster, read, named)
-        source = with_arrays(inputs.source, {f"({role})": array for role, array in arrays.items()})
-        response, *columns = (
-            source.find(names[role]) if role in names else f"({role})" if named else role
-            for role in given
+        given = {"(y)" if "y" in models else "y": y, **models}
+        inputs, found = open_compared(
+            given, data, weights=weights, by=by, cluster=cluster, read=read
         )
+        source, (response, *columns) = inputs.source, found.values()
         required = Columns(labels=(inputs.cluster,) if inputs.cluster else ())
         request = Request(required | Columns((response, *columns)), inputs.weights)
 
         def compare(rows: Observations) -> tuple[list[Any], Paired]:
-            if missing == "raise" and (gaps := rows.survey.first_dropped):
+            if not drop and (gaps := rows.survey.first_dropped):
                 raise refuse_gaps(gaps, np.arange(len(gaps.ids)), rows.survey.gaps)
             pairs = zip(models, columns, strict=True)
             solutions = [given_solution(name, rows, response, column) for name, column in pairs]

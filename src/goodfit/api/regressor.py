@@ -13,6 +13,8 @@ from goodfit.api.fitting import fit
 from goodfit.api.inputs import with_response
 from goodfit.api.scoring import r2
 from goodfit.errors import GoodfitError
+from goodfit.fitting.bands import original_scale
+from goodfit.fitting.new_rows import new_rows
 from goodfit.numerics.compiled import Floats
 
 
@@ -56,7 +58,10 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
         table = with_response(self._validated(X, reset=False), None, [self.model])
-        return np.asarray(self.fit_.predict(table, original_scale=True))
+        # scikit-learn expects a number also where it rests on an aliased coefficient of zero.
+        solution = self.fit_._solution
+        chunk = new_rows(solution, table)
+        return original_scale(solution, solution.predict(chunk), chunk)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return float(r2(y, self.predict(X), weights=sample_weight))

@@ -2,21 +2,19 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from goodfit.adapters import recognition
-from goodfit.api.inputs import is_names, open_inputs
-from goodfit.data.opening import open_arrays, with_arrays
+from goodfit.api.inputs import drops, open_compared
 from goodfit.data.streams import Batches
-from goodfit.errors import GoodfitError, UndefinedWarning, unknown
+from goodfit.errors import GoodfitError, UndefinedWarning
 from goodfit.fitting import sums
 from goodfit.fitting.scoring import Question, Scored
 from goodfit.numerics.threads import limited_to
-from goodfit.results.fit import Fit
 from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.score import Score
 
@@ -63,8 +61,7 @@ def score(
     `predicted` may be a fitted model, with `data` as its X. A statsmodels or lmfit result may stand
     alone.
     """
-    if missing not in ("raise", "drop"):
-        raise unknown("treatment of missing values", str(missing), ["raise", "drop"])
+    drop = drops(missing)
     if n_params is not None and not (isinstance(n_params, Integral) and n_params >= 0):
         raise GoodfitError(
             f"n_params is {n_params!r}. Give a whole number, counting the intercept."
@@ -74,45 +71,17 @@ def score(
         y, predicted, weights = foreign.y, foreign.predicted, foreign.weights
         if n_params is None and (solution := foreign.rebuilt()):
             n_params = int(solution.totals.p[0])
-    elif isinstance(predicted, Fit) or recognition.is_foreign(predicted):
-        others = {"y": y, "weights": weights, "by": by, "baseline": baseline, "cluster": cluster}
-        predicted = recognition.predictions(predicted, data, others)
-        data = data if any(map(_names_columns, others.values())) else None
     elif predicted is None:
         y, predicted, data, weights = _from_batches(y, weights)
     compared = {"y": y, "predicted": predicted}
     constant = _constant(baseline)
     if baseline is not None and constant is None:
         compared["baseline"] = baseline
-    names = {role: given for role, given in compared.items() if isinstance(given, str)}
-    arrays = {role: given for role, given in compared.items() if role not in names}
-    if data is None and names:
-        raise GoodfitError(
-            f"{next(iter(names.values()))!r} names a column, but there are no data. Pass data=."
-        )
     with limited_to(threads):
-        named = data is not None
-        if not named:
-            data, arrays = open_arrays(arrays, _WIDE), {}
-        elif isinstance(data, Iterator):
-            data = Batches(data, ())
-        inputs = open_inputs(
-            data, [*names.values()] if named else _WIDE, weights, by, cluster, read, named
-        )
-        source = with_arrays(inputs.source, {f"({role})": array for role, array in arrays.items()})
-        column = {
-            r: source.find(names[r]) if r in names else f"({r})" if named else r for r in compared
-        }
-        compare_with = column.get("baseline", constant)
-        question = Question(
-            column["y"],
-            column["predicted"],
-            inputs.weights,
-            inputs.by,
-            compare_with,
-            inputs.cluster,
-            missing == "drop",
-        )
+        others = {"weights": weights, "by": by, "cluster": cluster, "read": read}
+        (source, weighting, keys, clusters), column = open_compared(compared, data, _WIDE, **others)
+        columns, against = (column["y"], column["predicted"]), column.get("baseline", constant)
+        question = Question(*columns, weighting, keys, against, clusters, drop)
         scored = Scored(source, question, n_params)
     if scored.keys is not None:
         return GroupedScore(scored, scored.keys)
@@ -121,10 +90,6 @@ def score(
             scored.totals, scored, getattr(y, "column_names", getattr(y, "columns", None))
         )
     return Score(scored.totals, scored)
-
-
-def _names_columns(given: Any) -> bool:
-    return given is not None and is_names(given, named=True)
 
 
 def _constant(baseline: Any) -> float | None:

@@ -29,6 +29,10 @@ class Gate:
     def needs_checks(self) -> bool:
         return any(kind.code in self._words for kind in _CHECKED)
 
+    @property
+    def needs_order(self) -> bool:
+        return kinds.AUTOCORRELATION.code in self._words
+
     def matches(self, findings: Iterable[Finding], of_rivals: Iterable[Finding]) -> list[str]:
         """Return the codes that match. A severity matches those above it too.
 

@@ -48,6 +48,8 @@ class Job:
         if checks.no_checks:
             refuse("with --no-checks", order=checks.order, table=outputs.table == "checks")
             refuse("to name a residual check with --no-checks", fail_on=gate.needs_checks)
+        if checks.order is None:
+            refuse("for autocorrelation without --order", fail_on=gate.needs_order)
         if outputs.plot is None:
             refuse("without --plot, which names the figure's file", plot_kind=outputs.plot_kind)
         if outputs.out and sum(map(bool, (outputs.table, self.predict, self.invert))) > 1:

@@ -8,6 +8,7 @@ from goodfit.errors import GoodfitError, quoted, unknown
 
 class ColumnKind(Enum):
     NUMBER = "number"
+    TRUTH = "truth"  # 0 or 1, but in a formula a factor
     DATE = "date"
     LABEL = "label"
 

@@ -4,23 +4,20 @@ No library is imported for the sake of recognising its objects: whoever holds on
 """
 
 import datetime
+import math
 from collections.abc import Mapping, ValuesView
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from goodfit.data.columns import ColumnKind
-from goodfit.data.labels import Labels, is_missing, labels_of_array, without_missing_levels
+from goodfit.data.labels import is_missing
 from goodfit.errors import GoodfitError
-from goodfit.numerics.factorize import factorize
-from goodfit.numerics.threads import run_tasks
 
 Array = NDArray[Any]
-_TEXTS_PER_TASK = 1 << 18
-_FIRST_LOOK = 200
 
 
 def library_of(thing: object) -> str:
@@ -40,13 +37,18 @@ def name_of(column: object, default: str) -> str:
 
 def as_array(column: Any) -> Array:
     """Return numbers with NaN for missing, dates with NaT, and anything else as objects or text."""
-    if type(column) is not np.ndarray:
-        column = _CONVERTERS.get(library_of(column), _from_sequence)(column)
-    array: Array = column
+    array = unwrapped(column)
     if array.dtype == object:
         return _from_objects(array)
     if array.dtype.kind == "m":
         return np.asarray(array / np.timedelta64(1, "D"))
+    return array
+
+
+def unwrapped(column: Any) -> Array:
+    if type(column) is not np.ndarray:
+        column = _CONVERTERS.get(library_of(column), _from_sequence)(column)
+    array: Array = column
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
@@ -78,6 +80,8 @@ def _from_pandas(column: Any) -> Array:
     values = getattr(column, "array", column)
     if hasattr(column.dtype, "pyarrow_dtype"):
         return as_array(values.__arrow_array__())
+    if str(column.dtype).startswith("period"):
+        return np.asarray(values.to_timestamp())
     if getattr(column.dtype, "tz", None):
         return np.asarray(values.tz_convert(None))
     if column.dtype.kind in "biuf" and hasattr(column.dtype, "numpy_dtype"):
@@ -101,7 +105,7 @@ def _from_polars(column: Any) -> Array:
     return np.asarray(column.to_numpy())
 
 
-def _as_polars(column: Any) -> Any:
+def as_polars(column: Any) -> Any:
     import polars as pl
 
     return pl.DataFrame(column) if hasattr(column, "column_names") else pl.Series(column)
@@ -134,7 +138,7 @@ _CONVERTERS = {
     "numpy": _from_numpy,
     "pandas": _from_pandas,
     "polars": _from_polars,
-    "pyarrow": lambda column: _from_polars(_as_polars(column)),
+    "pyarrow": lambda column: _from_polars(as_polars(column)),
     "torch": _from_torch,
 }
 
@@ -151,7 +155,7 @@ def _from_objects(array: Array) -> Array:
     present = [value for value, gap in zip(flat, gaps, strict=True) if not gap]
     if all(map(is_number, present)):
         found = np.array(present)
-        found = found.astype(np.longdouble) if found.dtype == object else found
+        found = _widest(present) if found.dtype == object else found
     elif all(isinstance(value, datetime.date) for value in present):
         found = np.array([_in_utc(value) for value in present], "datetime64[us]")
     elif all(isinstance(value, datetime.timedelta) for value in present):
@@ -163,109 +167,24 @@ def _from_objects(array: Array) -> Array:
     return _with_gaps(values, gaps).reshape(array.shape)
 
 
+def _widest(numbers: list[Any]) -> Array:
+    """Return decimals, fractions and huge integers with all the digits that the machine has."""
+    high = [float(number) if abs(number) < 10**308 else math.inf for number in numbers]
+    low = [
+        float(Fraction(number) - Fraction(near)) if math.isfinite(near) else 0.0
+        for number, near in zip(numbers, high, strict=True)
+    ]
+    wide = np.array(high, np.longdouble) + np.array(low)
+    rounding = np.abs((wide - high) - low).max() if np.isfinite(wide).all() else 0
+    if rounding > 1e-12 * np.ptp(wide) and len(set(numbers)) > 1:
+        raise GoodfitError(
+            f"Numbers such as {numbers[0]} differ only in digits that floating point cannot hold. "
+            "Subtract a common offset from them first."
+        )
+    return np.asarray(wide)
+
+
 def _in_utc(moment: Any) -> Any:
     if getattr(moment, "tzinfo", None):
         return moment.astimezone(datetime.UTC).replace(tzinfo=None)
     return moment
-
-
-def _type_name(column: Any) -> str:
-    """Return the name of a data frame column's own type, in lower case."""
-    library = library_of(column)
-    if library not in ("pandas", "polars", "pyarrow"):
-        return ""
-    return str(getattr(column, "type" if library == "pyarrow" else "dtype", "")).lower()
-
-
-def _is_declared(column: Any) -> bool:
-    return _type_name(column).startswith(("categor", "enum", "dictionary"))
-
-
-def _is_text(column: Any) -> bool:
-    name = _type_name(column)
-    return name.startswith(("str", "large_str")) and not name.startswith("struct")
-
-
-def kind_of(column: Any) -> ColumnKind:
-    """Return what a column holds. Numbers with a stray word are numbers, and refused when read."""
-    if _is_declared(column):
-        return ColumnKind.LABEL
-    if _is_text(column):
-        head = column.head(_FIRST_LOOK) if hasattr(column, "head") else column[:_FIRST_LOOK]
-        first = as_array(head)
-    else:
-        column = as_array(column)
-        if column.dtype.kind in "biufcM":
-            return ColumnKind.DATE if column.dtype.kind == "M" else ColumnKind.NUMBER
-        first = column[:_FIRST_LOOK]
-    present = [value for value in first.ravel().tolist() if not is_missing(value)]
-    if present and not any(map(reads_as_number, present)):
-        return ColumnKind.LABEL
-    return ColumnKind.NUMBER if _are_measurements(as_labels(column)) else ColumnKind.LABEL
-
-
-def _are_measurements(labels: Labels) -> bool:
-    """Text that is all digits ("007") is a label. So are repeated codes, such as 1, 2 and 3+."""
-    levels = labels.levels.tolist()
-    counts = np.bincount(labels.indices(), minlength=len(levels) + 1)[:-1]
-    numeric = np.array([reads_as_number(level) for level in levels], bool)
-    numbers, strays = counts[numeric].sum(), counts[~numeric].sum()
-    spelt = [level for level, is_numeric in zip(levels, numeric, strict=True) if is_numeric]
-    varied = 2 * len(spelt) > numbers or not all(isinstance(level, str) for level in spelt)
-    if not strays:
-        return bool(varied and not all(str(level).isdigit() for level in spelt))
-    return bool(2 * strays < numbers and (varied or strays == 1 or 10 * strays < numbers))
-
-
-def reads_as_number(value: Any) -> bool:
-    try:
-        float(value)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def as_labels(column: Any) -> Labels:
-    if hasattr(type(column), "columns") and len(column.columns) == 1:
-        column = column[0] if library_of(column) == "pyarrow" else column[column.columns[0]]
-    if _type_name(column) == "category":
-        categories = getattr(column, "array", column)
-        return _declared(np.asarray(categories.codes), as_array(categories.categories))
-    # Hashing in polars is quicker than making Python strings, once there are enough of them.
-    if getattr(getattr(column, "dtype", None), "storage", "") == "pyarrow" and (
-        len(column) > 10_000 or _is_declared(column)
-    ):
-        column = getattr(column, "array", column).__arrow_array__()
-    if library_of(column) == "pyarrow":
-        column = _as_polars(column)
-    if _type_name(column).startswith("enum"):
-        codes = column.to_physical().cast(int).fill_null(-1).to_numpy()
-        return _declared(codes, column.dtype.categories.to_numpy())
-    if library_of(column) == "polars" and (_is_text(column) or _is_declared(column)):
-        return _labels_of_texts(column)
-    array = np.asarray(column, object) if _is_text(column) else as_array(column)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise GoodfitError(f"Labels must be one column, not an array of shape {array.shape}.")
-    return labels_of_array(array)
-
-
-def _declared(codes: Array, levels: Array) -> Labels:
-    if codes.min(initial=0) < 0:
-        codes = np.where(codes < 0, len(levels), codes.astype(np.int64))
-    return Labels(codes, levels, 0, declared=True)
-
-
-def _labels_of_texts(series: Any) -> Labels:
-    # Two of a million texts share a 64-bit hash with a chance of 3e-8.
-    hashes = np.empty(len(series), np.uint64)
-
-    def hash_piece(start: int) -> None:
-        piece = series.slice(start, _TEXTS_PER_TASK)
-        hashes[start : start + len(piece)] = piece.hash().to_numpy()
-
-    run_tasks(hash_piece, range(0, len(series), _TEXTS_PER_TASK))
-    codes, rows = factorize(hashes.view(np.int64))
-    levels = series.gather(rows).cast(str).to_numpy()
-    return without_missing_levels(codes, levels) if series.null_count() else Labels(codes, levels)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,15 +78,16 @@ def _order(levels: NDArray[Any]) -> Ints:
     if levels.dtype != object:
         return np.argsort(levels, kind="stable")
     places = list(range(len(levels)))
-    if len(levels) <= _MOST_SORTED:
-        texts = [str(level) for level in levels]
-        try:
-            # Numbers that were read as text still sort as numbers.
-            numbers = [float(text) for text in texts]
-            places.sort(key=lambda place: (numbers[place], texts[place]))
-        except ValueError:
-            places.sort(key=texts.__getitem__)
+    for key in (_as_number, lambda level: level, str) if len(levels) <= _MOST_SORTED else ():
+        with suppress(TypeError, ValueError):
+            places = sorted(places, key=list(map(key, levels)).__getitem__)
+            break
     return np.array(places, np.int64)
+
+
+def _as_number(level: Any) -> tuple[float, str]:
+    """Numbers that were read as text still sort as numbers."""
+    return float(level), str(level)
 
 
 def labels_of_array(values: NDArray[Any]) -> Labels:

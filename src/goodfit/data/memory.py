@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.data import containers
+from goodfit.data import categories, containers
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import Array, library_of
@@ -55,7 +55,7 @@ class Table(Source):
         return self._fetched[name]
 
     def kind(self, name: str) -> ColumnKind:
-        return containers.kind_of(self._column(name))
+        return categories.kind_of(self._column(name))
 
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
         given = {name: self._column(name) for name in columns.names}
@@ -66,7 +66,7 @@ class Table(Source):
         if hasattr(type(self._table), "data_vars"):
             check_dimensions({name: given[name] for name in given if name not in self._extra})
         values = {name: self._shaped(name, given[name]) for name in columns.values}
-        labels = {name: containers.as_labels(given[name]) for name in columns.labels}
+        labels = {name: categories.as_labels(given[name]) for name in columns.labels}
         lengths = {name: len(column) for name, column in values.items()}
         lengths |= {name: len(column) for name, column in labels.items()}
         rows = self._row_names(given, lengths)
@@ -117,7 +117,7 @@ def _not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
         return GoodfitError(f"{name!r} is complex. Use its real part or its modulus.")
     cells = array.reshape(len(array), -1).tolist()
     odd = [
-        (containers.reads_as_number(cell), row, cell)
+        (categories.reads_as_number(cell), row, cell)
         for row in range(len(cells))
         for cell in cells[row]
         if not (containers.is_number(cell) or is_missing(cell))

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.data.categories import as_labels
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.columns import ColumnKind, find_column
-from goodfit.data.containers import as_array, as_labels
+from goodfit.data.containers import as_array
 from goodfit.data.files.options import ReadOptions
 from goodfit.data.labels import Labels
 from goodfit.data.memory import Table

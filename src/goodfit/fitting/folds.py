@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -34,23 +35,29 @@ class Folds:
         return np.asarray(self.of(chunk) < fold if self.forward else self.of(chunk) != fold)
 
 
-def with_column(rows: Observations, name: str, as_labels: bool) -> tuple[Observations, str]:
-    """Return the rows with one more column, and that column's exact name."""
-    if not isinstance(name, str):
-        raise GoodfitError(f"by and order name a column; this is a {type(name).__name__}.")
-    name = rows.source.find(name) if rows.source else name
-    return rows.carrying(Columns((), (name,)) if as_labels else Columns((name,))), name
+def with_column(rows: Observations, column: Any, as_labels: bool) -> tuple[Observations, str]:
+    """Return the rows with one more column, given by name or as an array, and its exact name."""
+    if isinstance(column, str):
+        name, arrays = rows.source.find(column) if rows.source else column, {}
+    else:
+        name = "(labels)" if as_labels else order_name(column)
+        arrays = {name: column}
+    return rows.carrying(Columns((), (name,)) if as_labels else Columns((name,)), arrays), name
 
 
-def with_order(rows: Observations, name: str) -> tuple[Observations, Callable[[Chunk], Floats]]:
+def order_name(order: Any) -> str:
+    return order if isinstance(order, str) else "(order)"
+
+
+def with_order(rows: Observations, order: Any) -> tuple[Observations, Callable[[Chunk], Floats]]:
     """Return the rows, and the function that gives each one's place in an order."""
-    if isinstance(name, str) and name == ROW_ORDER:
+    if order_name(order) == ROW_ORDER:
         with suppress(GoodfitError):
-            return _ordered_by(*with_column(rows, name, False))
+            return _ordered_by(*with_column(rows, order, False))
         if rows.held is None:
             raise GoodfitError("Streamed rows have no fixed order. Name a column in order=.")
         return rows, _positions
-    return _ordered_by(*with_column(rows, name, False))
+    return _ordered_by(*with_column(rows, order, False))
 
 
 def _ordered_by(rows: Observations, name: str) -> tuple[Observations, Callable[[Chunk], Floats]]:

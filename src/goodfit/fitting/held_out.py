@@ -1,14 +1,17 @@
 """The error of each row under the fit that did not see its fold. NaN where there is none."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import add
 
 import numpy as np
 
 from goodfit.data.chunk import Chunk
+from goodfit.errors import GoodfitError
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.folds import Folds
+from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.resampling import STACKED_ROWS, refit_each
 from goodfit.fitting.solution import Solution
@@ -18,6 +21,13 @@ from goodfit.numerics.segments import group_of_rows, sort_by_group
 
 # The training rows say nothing about a direction of which they hold less than this share.
 _LEAST_INFORMATION = 1e-12
+
+
+def is_refitted(solution: Solution, folds: Folds) -> bool:
+    """Return whether each fold takes a fit of its own. Knots must follow the training rows."""
+    if isinstance(solution, LinearSolution):
+        return solution.design.has_knots and not folds.single_rows
+    return isinstance(solution, CurveSolution)
 
 
 def held_out_errors(
@@ -30,6 +40,8 @@ def held_out_errors(
         solution.refit(rows)  # refuses, and says why
     if folds.single_rows:
         return partial(_left_out_errors, solution)
+    if is_refitted(solution, folds):
+        return partial(_refitted_errors, folds, _refits(solution, rows, folds))
     return partial(_linear_errors, solution, folds, _linear_steps(solution, rows, folds))
 
 
@@ -38,6 +50,28 @@ def _left_out_errors(solution: Solution, chunk: Chunk) -> Floats:
     for group, rows in solution.parts(chunk):
         leverage = solution.leverage(chunk.take(rows), group)
         errors[rows] /= np.where(leverage < 1, 1 - leverage, np.nan)
+    return errors
+
+
+def _refits(solution: Solution, rows: Observations, folds: Folds) -> dict[int, Solution]:
+    found = {}
+    for fold in range(int(folds.forward), folds.count):
+        training = rows.where(partial(folds.trains, fold))
+        # Too few rows are left for the knots.
+        with suppress(GoodfitError):
+            training.require_rows()
+            found[fold] = solution.refit(training)
+    return found
+
+
+def _refitted_errors(folds: Folds, refits: dict[int, Solution], chunk: Chunk) -> Floats:
+    errors, codes = np.full(len(chunk), np.nan), folds.of(chunk)
+    for fold, refitted in refits.items():
+        rows = np.flatnonzero(codes == fold)
+        part = chunk.take(rows, np.searchsorted(rows, chunk.starts))
+        # The training rows lack a level.
+        with suppress(GoodfitError):
+            errors[rows] = np.where(refitted.undetermined(part), np.nan, refitted.residuals(part))
     return errors
 
 

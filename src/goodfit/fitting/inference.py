@@ -9,6 +9,7 @@ from goodfit.errors import GoodfitError, unknown
 from goodfit.fitting.curves.profile import can_profile, profile_intervals
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.linear.solve import LinearSolution
+from goodfit.fitting.linear.terms import TermSums
 from goodfit.fitting.solution import Solution, lengths
 from goodfit.models.equation import Equation
 from goodfit.numerics.compiled import Floats
@@ -126,21 +127,6 @@ def overall_f(solution: Solution) -> FTest:
         gain = totals.yy[0] - left
     f = distributions.f_test(gain, df_effect, left, likelihood.df_resid(totals)[0])[0]
     if solution.errors and isinstance(solution, LinearSolution) and df_effect > 0:
-        f = _wald_f(solution, int(against_mean))
+        f = TermSums(solution).robust_f(np.zeros(len(solution.design.terms), bool), None, df_effect)
     p_value = distributions.f_p_value(f, df_effect, df_error)
     return FTest(float(f), df_effect, df_error, float(p_value), "mean" if against_mean else "zero")
-
-
-def _wald_f(solution: LinearSolution, first: int) -> float:
-    """Test the fit along each direction but the constant, against their robust covariance."""
-    assert solution.errors is not None
-    used = np.flatnonzero(solution.spread[0].any(axis=1))
-    kept = solution.kept[0]
-    along = np.linalg.solve(solution.spread[0][np.ix_(used, kept)].T, solution.params[0, kept])[
-        first:
-    ]
-    mixing = solution.errors.mixing[0][:, used[first:]]
-    if not np.isfinite(mixing).all() or np.linalg.matrix_rank(mixing, rtol=1e-7) < len(along):
-        return np.nan
-    scaled = np.linalg.lstsq(mixing.T, along)[0]
-    return float(scaled @ scaled / len(along))

@@ -1,8 +1,8 @@
 """From a model string or function and a table's columns to something that can be solved."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -144,24 +144,26 @@ def _response(node: Node, columns: tuple[str, ...]) -> Numeric:
     return response
 
 
+def column_term(source: Source, column: str) -> Variable:
+    if (kind := source.kind(column)) is ColumnKind.LABEL:
+        return variables.Factor(column, column)
+    return replace(variables.column_variable(column), truth=kind is ColumnKind.TRUTH)
+
+
 def _terms(
     parsed: ModelText, source: Source, response: Numeric, reserved: Collection[str]
 ) -> formula.Terms[Variable]:
-    def is_label(column: str) -> bool:
-        return source.kind(column) is ColumnKind.LABEL
-
     def variable(node: Node) -> Variable:
-        found = variables.variable(node, source.find, is_label)
+        found = variables.variable(node, source.find, partial(column_term, source))
         if found == response:
             raise node.error(f"{found.name} is the response. Remove it from the right side.")
         return found
 
     def others() -> list[Variable]:
         taken = {*response.expression.columns, *reserved}
-        names = [name for name in source.names if name not in taken]
-        return [
-            variables.Factor(n, n) if is_label(n) else variables.column_variable(n) for n in names
-        ]
+        # A first column without a name holds the row names that R and pandas write.
+        names = source.names[source.names[0] in ("(column 1)", "Unnamed: 0", "") :]
+        return [column_term(source, name) for name in names if name not in taken]
 
     try:
         terms = formula.expand(parsed.body, variable, others)

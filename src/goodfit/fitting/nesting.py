@@ -1,21 +1,71 @@
-"""Whether one model is a special case of another, shown by fitting the larger to the smaller."""
+"""F tests, where one model is a special case of another. Fitting the one to the other shows it."""
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from goodfit.data.chunk import Chunk
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.linear.solve import LinearSolution
+from goodfit.fitting.robust import wald_f
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import column_quantity
-from goodfit.stats import metrics
+from goodfit.stats import distributions, metrics
+from goodfit.stats.totals import Totals
 
 _TARGET = "(target)"
 
 
-def is_nested(small: Solution, large: Solution) -> bool:
+class NestedTest(NamedTuple):
+    smaller: str
+    larger: str
+    f: float
+    df_effect: int
+    df_error: int
+    p_value: float
+    approximate: bool  # a curve is involved
+    cov: str  # the larger model's errors; with robust ones, this is a Wald test
+
+
+class Rival(NamedTuple):
+    name: str
+    solution: Solution
+    totals: Totals  # as one model of all its rows
+
+
+def nested_test(small: Rival, large: Rival) -> NestedTest | None:
+    a, b, errors = small.totals, large.totals, large.solution.errors
+    df_effect, df_error = b.p[0] - a.p[0], b.n[0] - b.p[0]
+    if not (df_effect > 0 and df_error > 0) or metrics.is_exact(a)[0]:
+        return None
+    if not _is_nested(small.solution, large.solution):
+        return None
+    left = metrics.fvu(b)[0]
+    f = distributions.f_test(max(metrics.fvu(a)[0] - left, 0), df_effect, left, df_error)[0]
+    if errors:
+        f, df_error = _robust_f(small.solution, large.solution, int(df_effect)), errors.df[0]
+    p_value = float(distributions.f_p_value(f, df_effect, df_error))
+    approximate = "curve" in (small.solution.kind, large.solution.kind)
+    test = float(f), int(df_effect), int(df_error), p_value
+    return NestedTest(
+        small.name, large.name, *test, approximate, errors.kind if errors else "classical"
+    )
+
+
+def _robust_f(small: Solution, large: Solution, df: int) -> float:
+    own, rows = small.observations.held, large.observations.held
+    if own is None or rows is None or large.errors is None or len(large) > 1:
+        return np.nan
+    directions, inner = large.weighted_directions(rows), small.weighted_directions(own)
+    overlap = directions.T @ inner
+    beyond = np.linalg.eigh(directions.T @ directions - overlap @ overlap.T)[1][:, -df:]
+    residuals = small.residuals(own) * (1 if rows.weights is None else np.sqrt(rows.weights))
+    return wald_f(large.errors, beyond, residuals @ directions)
+
+
+def _is_nested(small: Solution, large: Solution) -> bool:
     """Return whether `large` reproduces a typical member of `small`, at finite parameters."""
     fitted_here = all(isinstance(s, LinearSolution | CurveSolution) for s in (small, large))
     if not (fitted_here and small.converged.all() and large.converged.all()):

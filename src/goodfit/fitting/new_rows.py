@@ -1,6 +1,7 @@
 """New data for a fitted model, under the names that the model knows."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.containers import as_array
+from goodfit.data.containers import as_array, library_of
 from goodfit.data.opening import open_arrays, open_source
-from goodfit.errors import GoodfitError, quoted
+from goodfit.errors import GoodfitError, UndefinedWarning, quoted
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats
+from goodfit.numerics.compiled import Floats
 
 
 def _is_table(data: Any) -> bool:
@@ -32,6 +34,9 @@ def new_rows(
         solution.predictors | Columns((), labels),
         solution.observations.survey.firsts.values,
     )
+    is_series = library_of(data) == "pandas" and len(getattr(data, "axes", ())) == 1
+    if is_series and data.index.dtype.kind == "O" and set(wanted.names) & set(data.index):
+        data = data.to_dict()  # one row of a frame, under its column names
     is_matrix = any(old[name].ndim == 2 for name in wanted.values)
     if is_matrix or not _is_table(data):
         source = open_arrays(_named(data, wanted, old), wanted.values)
@@ -60,6 +65,18 @@ def new_rows(
     }
     given = None if weights is None else np.broadcast_to(as_floats(as_array(weights)), len(chunk))
     return replace(chunk, values=values, labels=found, weights=given)
+
+
+def where_determined(solution: Solution, chunk: Chunk) -> Floats:
+    """Return 1 for each new row whose prediction the data determine, and NaN for the others."""
+    undetermined = solution.undetermined(chunk)
+    if undetermined.any():
+        message = (
+            f"The prediction for {chunk.rows.describe(np.flatnonzero(undetermined))} is undefined: "
+            "it depends on an aliased coefficient, as for a combination of levels with no data."
+        )
+        warnings.warn(message, UndefinedWarning, stacklevel=3)
+    return np.where(undetermined, np.nan, 1.0)
 
 
 def _named(data: Any, wanted: Columns, old: Mapping[str, np.ndarray]) -> dict[str, Any]:

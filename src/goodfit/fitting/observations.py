@@ -5,7 +5,7 @@ on a cluster. A first pass, the survey, counts them and finds the groups.
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from goodfit import findings as kinds
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.keys import Keys, find_groups
+from goodfit.data.opening import with_arrays
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, counted, quoted
 from goodfit.findings import Finding
@@ -201,8 +202,8 @@ class Observations:
                 parts = self.collect(partial(sampled, (batches == batch).astype(float)))
                 yield function(_joined(parts, len(self.n)))
 
-    def carrying(self, columns: Columns) -> "Observations":
-        """Return the same rows with further columns, which may have gaps."""
+    def carrying(self, columns: Columns, arrays: Mapping[str, Any]) -> "Observations":
+        """Return the same rows with further columns, which may have gaps or be among `arrays`."""
         if self.request.columns | columns == self.request.columns:
             return self
         if self.source is None:
@@ -210,9 +211,8 @@ class Observations:
                 f"A stored result keeps only its own columns, not {quoted(columns.names)}. "
                 "Fit the data again."
             )
-        wider = Observations(
-            self.source, replace(self.request, carried=self.request.carried | columns)
-        )
+        request = replace(self.request, carried=self.request.carried | columns)
+        wider = Observations(with_arrays(self.source, arrays), request)
         for narrow in self._prepare.narrowings:
             wider = wider.narrowed(narrow, self.survey)
         if self._held is not None and not self.checked().same_values(wider):

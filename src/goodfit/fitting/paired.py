@@ -83,7 +83,7 @@ class Paired:
     def differences(self, metric: str, level: float) -> Differences:
         """Return first minus second for each pair, by the delta method.
 
-        The intervals hold all at once (Bonferroni), and the p-values are Holm's.
+        Bonferroni corrects the intervals and the p-values alike, so the two always agree.
         """
         distributions.check_level(level)
         a, b = np.array(self.pairs).T
@@ -103,11 +103,13 @@ class Paired:
             variance = np.maximum(variance, 0) + _ROUNDING * (block[..., 0, 0] + block[..., 1, 1])
             # When a few units hold most of the RSS, only those count. For normal errors all do.
             effective = np.minimum(3 / np.minimum(block[..., 0, 0], block[..., 1, 1]), units)
-            df = np.where(units > 1, np.maximum(effective - 1, 1), np.nan)
+            df = np.where(
+                (units > 1) & (self.totals[0].n[:, None] > 2), np.maximum(effective - 1, 1), np.nan
+            )
             error = power * size * np.sqrt(variance * (df + 1) / df)
             t = np.where(estimate == 0, 0, estimate / error)
             margin = distributions.t_critical(df, 1 - (1 - level) / len(a)) * error
-        p_value = distributions.holm(distributions.t_p_value(t, df))
+        p_value = np.minimum(distributions.t_p_value(t, df) * len(a), 1)
         return Differences(estimate, estimate - margin, estimate + margin, p_value)
 
     @cached_property

@@ -1,6 +1,5 @@
 """Putting fits of the same rows on one scale, and ranking them within each group."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
@@ -12,76 +11,11 @@ from goodfit.errors import GoodfitError
 from goodfit.fitting import sums
 from goodfit.fitting.bands import measured_column, original_scale
 from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import Quantity, as_floats, column_quantity
+from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.segments import group_sums
 from goodfit.stats import likelihood, metrics
 from goodfit.stats.totals import METRICS, Totals
-
-_SAME_ROWS = (
-    "Pass the model strings and the data to compare(), which fits both on the rows they share."
-)
-
-
-def signature(solution: Solution, quantity: Quantity | None) -> int:
-    """Return a checksum of the values in any order; for None, of the relative weights."""
-
-    def checksum(chunk: Chunk) -> int:
-        if quantity:
-            values = quantity(chunk) + 0.0
-        else:
-            weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
-            values = (weights / typical).astype(np.float32).astype(float)
-        bits = values.view(np.uint64)
-        return int(((bits ^ (bits >> 29)) * np.uint64(0x9E3779B97F4A7C15) >> 7).sum())
-
-    survey = solution.observations.survey
-    typical = np.exp(survey.log_weights.sum() / survey.n.sum())
-    return int(solution.observations.fold(checksum, add)) % 2**64
-
-
-def check_same_rows(solutions: Mapping[str, Solution]) -> None:
-    (first_name, first), *others = solutions.items()
-    for name, other in others:
-        a, b = first.observations, other.observations
-        if a is b:
-            continue
-        if a.n.sum() != b.n.sum():
-            raise GoodfitError(
-                f"Cannot compare {first_name!r} ({a.n.sum():,} rows) with {name!r} "
-                f"({b.n.sum():,} rows): AIC needs the same rows.\n{_SAME_ROWS}"
-            )
-        a, b = a.checked(), b.checked()
-        if a.held and b.held and a.survey.dropped.any() and b.survey.dropped.any():
-            ids = [np.sort(rows.to_array().astype(str)) for rows in (a.held.rows, b.held.rows)]
-            if a.held.rows.numbering == b.held.rows.numbering and not np.array_equal(
-                ids[0], ids[1]
-            ):
-                raise GoodfitError(
-                    f"Cannot compare {first_name!r} with {name!r}: they left out different rows."
-                    f"\n{_SAME_ROWS}"
-                )
-
-
-def share_a_scale(solutions: Mapping[str, Solution]) -> bool:
-    """Return whether the responses are the same; raise unless they transform one column."""
-    (first_name, first), *others = solutions.items()
-    if all(
-        s.observations is first.observations and s.response.expression == first.response.expression
-        for _, s in others
-    ):
-        return True
-    if len({signature(s, s.response) for s in solutions.values()}) == 1:
-        return True
-    measured = {n: signature(s, column_quantity(measured_column(s))) for n, s in solutions.items()}
-    for name, other in others:
-        if measured[name] != measured[first_name]:
-            raise GoodfitError(
-                f"Cannot compare {first_name!r} with {name!r}: the values of {first.response.name} "
-                f"and {other.response.name} differ, and AIC needs the same rows and the same "
-                f"response, or transforms of it.\n{_SAME_ROWS}"
-            )
-    return False
 
 
 def log_jacobian(solution: Solution, strict: bool) -> Floats:

@@ -53,9 +53,8 @@ def with_errors(solution: Solved, kind: str, cluster: str | None) -> Solved:
     defined = np.isfinite(meat).all(axis=(1, 2))
     values, vectors = np.linalg.eigh(np.where(defined[:, None, None], meat, 0))
     sizes = np.sqrt(np.maximum(values, 0)) * np.where(defined, _units(solution), np.nan)[:, None]
-    return replace(
-        solution, errors=Errors(kind, sizes[:, :, None] * vectors.transpose(0, 2, 1), df)
-    )
+    mixing = sizes[:, :, None] * vectors.transpose(0, 2, 1)
+    return replace(solution, errors=Errors(kind, mixing, df, _units(solution)))
 
 
 def _units(solution: Solution) -> Floats:
@@ -84,3 +83,17 @@ def _row_meat(solution: Solution, power: float, chunk: Chunk) -> Floats:
     for (group, _), (_, scores) in parts:
         meat[group] += scores @ scores.T
     return meat
+
+
+def wald_f(errors: Errors, tested: Floats, coordinates: Floats) -> float:
+    """Test that the first group's fit has no part in the span of some orthonormal columns.
+
+    They, and the fit's `coordinates`, are given along its orthonormal directions.
+    """
+    mixing = errors.mixing[0] @ tested
+    if not (tested.size and np.isfinite(mixing).all()):
+        return np.nan
+    _, sizes, turns = np.linalg.svd(mixing, full_matrices=False)
+    if not sizes[-1] > 1e-7 * max(sizes[0], errors.units[0]):
+        return np.nan
+    return float(np.mean(np.square(turns @ (coordinates @ tested) / sizes)))

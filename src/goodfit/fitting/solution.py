@@ -10,6 +10,7 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.chunk import Chunk, Columns
+from goodfit.errors import quoted
 from goodfit.findings import Finding
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.values import Quantity
@@ -28,9 +29,10 @@ class Errors:
     # mixing.T @ mixing is the covariance along the orthonormal directions.
     mixing: Floats
     df: Floats
+    units: Floats  # what `mixing` would be under classical errors
 
     def __getitem__(self, groups: Any) -> "Errors":
-        return Errors(self.kind, self.mixing[groups], self.df[groups])
+        return Errors(self.kind, self.mixing[groups], self.df[groups], self.units[groups])
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +83,16 @@ class Solution(ABC):
     def refit(self, observations: Observations, response: Quantity | None = None) -> "Solution":
         """Return the same model fitted afresh to other rows, or to another response."""
 
+    def undetermined(self, chunk: Chunk) -> Bools:
+        """Return the new rows at which other solutions, as good as this one, would differ."""
+        return np.zeros(len(chunk), bool)
+
     def __len__(self) -> int:
         return len(self.params)
+
+    def named(self, flags: Bools) -> list[str]:
+        """Return the parameters that are flagged in the first group."""
+        return [name for name, flag in zip(self.names, flags[0], strict=True) if flag]
 
     def group(self, index: int) -> Self:
         one = slice(index, index + 1)
@@ -105,7 +115,16 @@ class Solution(ABC):
 
     @cached_property
     def std_errors(self) -> Floats:
-        return np.where(self.estimated, lengths(self.covariance_root, 1), np.nan)
+        known = self.estimated & ~self.without_scatter
+        return np.where(known, lengths(self.covariance_root, 1), np.nan)
+
+    @cached_property
+    def without_scatter(self) -> Bools:
+        """Where a robust error is zero because the model absorbs the scatter it would measure."""
+        if self.errors is None:
+            return np.zeros(self.params.shape, bool)
+        classical = lengths(self.spread, 1) * likelihood.sigma(self.totals)[:, None]
+        return np.asarray(lengths(self.covariance_root, 1) < 1e-7 * classical)
 
     def prediction_errors(self, chunk: Chunk) -> Floats:
         """Return the standard error of the first group's curve at each row."""
@@ -152,10 +171,8 @@ class Solution(ABC):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
-        found = rules.findings_of((*self.rules, *_ROBUST_RULES), self) + rules.findings_of(
-            rules.FIT_RULES, self.totals
-        )
-        return (*found, *self.shared_findings)
+        own = rules.findings_of((*self.rules, *_ROBUST_RULES), self)
+        return (*own, *rules.findings_of(rules.FIT_RULES, self.totals), *self.shared_findings)
 
     @property
     def shared_findings(self) -> list[Finding]:
@@ -179,12 +196,22 @@ def _has_no_robust_errors(solution: Solution) -> Any:
     return np.isnan(errors.mixing).any(axis=(1, 2)) & (errors.df > 0) & solution.converged
 
 
+def _without_scatter(solution: Solution) -> tuple[str, dict[str, Any]]:
+    names = solution.named(solution.without_scatter)
+    message = (
+        f"A robust error is undefined for {quoted(names)}: the model fits the one row or cluster "
+        "that it would come from."
+    )
+    return message, {"parameters": names}
+
+
 _ROBUST_RULES: tuple[Rule[Solution], ...] = (
     Rule(
         kinds.INFLUENTIAL_POINT,
         _has_no_robust_errors,
         lambda _: ("A row has leverage 1, so HC2 and HC3 errors are undefined; HC1 is not.", {}),
     ),
+    Rule(kinds.TOO_FEW_ROWS, lambda s: s.without_scatter.any(axis=1), _without_scatter),
     Rule(
         kinds.TOO_FEW_ROWS,
         lambda s: s.errors is not None and s.errors.kind == "cluster" and s.errors.df == 0,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from goodfit.fitting import sums
 from goodfit.fitting.bands import measured_column, original_scale
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.folds import Folds
-from goodfit.fitting.held_out import held_out_errors
+from goodfit.fitting.held_out import held_out_errors, is_refitted
 from goodfit.fitting.observations import Observations
-from goodfit.fitting.ranking import signature
 from goodfit.fitting.resampling import check_count
+from goodfit.fitting.same_rows import share_weights
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats
@@ -34,7 +35,7 @@ _LISTED_ROWS = 100
 
 
 def cross_validate(
-    solution: Solution, folds: int | None, by: str | None, order: str | None, seed: int
+    solution: Solution, folds: int | None, by: Any, order: Any, seed: int
 ) -> tuple[Totals, list[Finding]]:
     """Return the pooled moments of the held-out predictions, and how to read them."""
     solution.observations.require_rows()
@@ -48,7 +49,7 @@ def cross_validate(
 
 
 def _plan(
-    solution: Solution, count: int | None, by: str | None, order: str | None, seed: int
+    solution: Solution, count: int | None, by: Any, order: Any, seed: int
 ) -> tuple[Observations, Folds]:
     check_count("seed", seed, 0)
     if count is not None:
@@ -59,7 +60,7 @@ def _plan(
             raise GoodfitError("by= and order= are different ways to make folds. Give one of them.")
         rows, times = plans.with_order(rows, order)
         count = count or max(min(_FORWARD_FOLDS, int(rows.n[0]) - 1), 1)
-        return rows, plans.forward(rows, times, order, count)
+        return rows, plans.forward(rows, times, plans.order_name(order), count)
     if by is None:
         plan = plans.each_row(rows) if count is None else plans.at_random(rows, count, seed)
     else:
@@ -78,7 +79,7 @@ def _plan(
 
 def _too_slow(solution: Solution, plan: Folds) -> bool:
     rows = solution.observations
-    if solution.kind != "curve":
+    if not is_refitted(solution, plan):
         return False
     if rows.held is None:
         return plan.single_rows or plan.count > _FALLBACK_FOLDS
@@ -139,10 +140,7 @@ def comparable_errors(solutions: Sequence[Solution], same_scale: bool, whole: bo
     """
     for solution in solutions:
         solution.observations.checked()
-    weighted = same_scale and (
-        all(s.observations is solutions[0].observations for s in solutions)
-        or len({signature(s, None) for s in solutions}) == 1
-    )
+    weighted = same_scale and share_weights(solutions)
     chosen = [
         plans.each_row(s.observations, isinstance(s, CurveSolution) and s.curve.shared > 0)
         for s in solutions

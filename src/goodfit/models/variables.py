@@ -20,9 +20,10 @@ _CODINGS = {
 @dataclass(frozen=True)
 class Numeric:
     name: str = field(compare=False)
-    # Its parameters are the means and standard deviations that center() and scale() stand for.
+    # Its parameters are the means and standard deviations that scale() and its kin stand for.
     expression: Expression
     statistics: tuple[tuple[str, Expression], ...] = ()
+    truth: bool = field(default=False, compare=False)  # true or false, so a factor as in R
 
 
 @dataclass(frozen=True)
@@ -68,25 +69,36 @@ def numeric(node: Node, find: Find) -> Numeric:
         )
         key = call.children[0].text
         statistics[key] = builder.finish(inside)
+        if call.value in ("mean", "sd"):
+            return builder.add("param", leaf=f"{call.value} {key}")
         centred = builder.add("-", inside, builder.add("param", leaf=f"mean {key}"))
         if call.value == "center":
             return centred
         return builder.add("/", centred, builder.add("param", leaf=f"sd {key}"))
 
-    expression = of_columns(node, find, {"center": standardise, "scale": standardise})
+    expression = of_columns(
+        node, find, dict.fromkeys(("center", "scale", "mean", "sd"), standardise)
+    )
     name = find(node.value) if node.is_name and expression.columns else node.text
     return Numeric(name, expression, tuple(statistics.items()))
 
 
-def variable(node: Node, find: Find, is_label: Callable[[str], bool]) -> Variable:
-    if node.is_name and is_label(column := find(node.value)):
-        return Factor(column, column)
+def variable(node: Node, find: Find, of_column: Callable[[str], Variable]) -> Variable:
+    if node.is_name:
+        return of_column(find(node.value))
     if node.kind == "call" and node.value in _CALLS:
+        if _CALLS[node.value] is _factor and _is_comparison(node):
+            return replace(numeric(node.children[0], find), name=node.text, truth=True)
         return _CALLS[node.value](node, find)
-    found = numeric(node, find)
-    if not found.expression.columns and node.is_name:
-        find(node.value)
-    return found
+    return replace(numeric(node, find), truth=node.value == "I" and _is_comparison(node))
+
+
+def _is_comparison(call: Node) -> bool:
+    return [(n.kind, n.value[:1] in "<>") for n in call.children] == [("operator", True)]
+
+
+def is_factor(variable: Variable) -> bool:
+    return isinstance(variable, Factor) or (isinstance(variable, Numeric) and variable.truth)
 
 
 def _arguments(call: Node, *names: str) -> dict[str, Node]:

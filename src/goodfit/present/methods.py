@@ -177,5 +177,5 @@ def _predictions(result: PredictionComparison | GroupedPredictionComparison) -> 
     yield from (_dropped(result), _weights(one.weights), _R2, _R2_INTERVAL)
     yield "Differences are paired by row, with standard errors from the delta method."
     if len(whole.scores) > 2:
-        yield "Their intervals hold for all pairs at once (Bonferroni); p-values are Holm's."
+        yield "Their intervals and p-values hold for all pairs at once (Bonferroni)."
     yield _clusters(whole.cluster)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from goodfit import findings as kinds
 from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError, listed, quoted
 from goodfit.findings import Finding, Severity
-from goodfit.fitting.nesting import is_nested
-from goodfit.fitting.ranking import Ranking, on_original_scale, signature
+from goodfit.fitting.nesting import NestedTest, Rival, nested_test
+from goodfit.fitting.ranking import Ranking, on_original_scale
+from goodfit.fitting.same_rows import share_weights
 from goodfit.fitting.solution import Solution
 from goodfit.numerics.compiled import Floats
 from goodfit.results.base import Frozen, Result, Tables
@@ -20,20 +21,10 @@ from goodfit.results.fit import Fit
 from goodfit.results.frames import as_columns, records
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.measured import values_of
-from goodfit.stats import distributions, metrics
+from goodfit.stats import metrics
 
 CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
 _MOST_TESTED = 12
-
-
-class NestedTest(NamedTuple):
-    smaller: str
-    larger: str
-    f: float
-    df_effect: int
-    df_error: int
-    p_value: float
-    approximate: bool  # a curve is involved
 
 
 def model_columns(ranking: Ranking, names: list[str]) -> dict[str, Any]:
@@ -131,49 +122,19 @@ class Comparison(Result):
 
     @cached_property
     def _same_weights(self) -> bool:
-        solutions = list(self._solutions.values())
-        if all(solution.observations is solutions[0].observations for solution in solutions):
-            return True
-        return len({signature(fit.solution(), None) for fit in self.fits.values()}) == 1
+        return share_weights(self._solutions.values())
 
     @cached_property
     def f_tests(self) -> tuple[NestedTest, ...]:
         """An F test for each pair of models that are shown to be nested."""
         if not (self._same_scale and self._same_weights):
             return ()
-        entries = sorted(zip(self.fits, self._ranking.totals, strict=True), key=lambda e: e[1].p[0])
-        pairs = (
-            itertools.combinations(entries, 2)
-            if len(entries) <= _MOST_TESTED
-            else itertools.pairwise(entries)
-        )
-        found = []
-        for (smaller, a), (larger, b) in pairs:
-            small, large = self.fits[smaller], self.fits[larger]
-            df_effect, df_error = b.p[0] - a.p[0], b.n[0] - b.p[0]
-            if (
-                df_effect > 0
-                and df_error > 0
-                and not metrics.is_exact(a)[0]
-                and is_nested(small.solution(), large.solution())
-            ):
-                left = metrics.fvu(b)[0]
-                f, p_value = distributions.f_test(
-                    max(metrics.fvu(a)[0] - left, 0), df_effect, left, df_error
-                )
-                approximate = "curve" in (small.kind, large.kind)
-                found.append(
-                    NestedTest(
-                        smaller,
-                        larger,
-                        float(f),
-                        int(df_effect),
-                        int(df_error),
-                        float(p_value),
-                        approximate,
-                    )
-                )
-        return tuple(found)
+        solutions = [fit.solution() for fit in self.fits.values()]
+        rivals = list(map(Rival, self.fits, solutions, self._ranking.totals))
+        rivals.sort(key=lambda rival: rival.totals.p[0])
+        few = len(rivals) <= _MOST_TESTED
+        pairs = itertools.combinations(rivals, 2) if few else itertools.pairwise(rivals)
+        return tuple(filter(None, itertools.starmap(nested_test, pairs)))
 
     @property
     def ranking_findings(self) -> tuple[Finding, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from goodfit.errors import GoodfitError
 from goodfit.findings import CATALOGUE, Finding, Severity
 from goodfit.fitting.checks.run import NAMES, Checked, check_groups, none_run, run_checks
+from goodfit.fitting.folds import order_name
 from goodfit.fitting.observations import DataChanged
 from goodfit.results.base import Result, Tables
 from goodfit.results.frames import as_columns, records
@@ -44,7 +45,7 @@ def _or_reason(rows: Callable[[], Rows]) -> Rows | str:
         return str(error)
 
 
-def check(result: Assessed, order: str | None) -> Checked:
+def check(result: Assessed, order: Any) -> Checked:
     solution = _or_reason(result.solution)
     return none_run(solution) if isinstance(solution, str) else run_checks(solution, order)
 
@@ -61,7 +62,8 @@ class Diagnosis(Result):
     order: str | None
     _checked: Checked
 
-    def __init__(self, result: Assessed, order: str | None, checked: Checked) -> None:
+    def __init__(self, result: Assessed, order: Any, checked: Checked) -> None:
+        order = None if order is None else order_name(order)
         self._set(result=result, order=order, _checked=checked, _from_pandas=result._from_pandas)
 
     @property
@@ -86,13 +88,14 @@ class GroupedDiagnosis(Grouped[Diagnosis]):
     order: str | None
     _checked: list[Checked]
 
-    def __init__(self, result: Checkable[Any], order: str | None) -> None:
+    def __init__(self, result: Checkable[Any], order: Any) -> None:
         subjects = _or_reason(result._subjects)
         reason = subjects if isinstance(subjects, str) else "There is no fit to check."
         checked = [none_run(reason)] * len(result)
         for solution, places in () if isinstance(subjects, str) else subjects:
             for group, found in check_groups(solution, places, order).items():
                 checked[places[group]] = found
+        order = None if order is None else order_name(order)
         self._set(result=result, order=order, _checked=checked)
         self._set(_keys=result._keys, _from_pandas=result._from_pandas)
 

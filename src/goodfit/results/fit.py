@@ -15,7 +15,7 @@ from goodfit.fitting.given import GivenSolution
 from goodfit.fitting.linear.shapley import shapley
 from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.fitting.linear.terms import TermSums
-from goodfit.fitting.new_rows import new_rows
+from goodfit.fitting.new_rows import new_rows, where_determined
 from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats
 from goodfit.results.base import Frozen, Tables
@@ -185,7 +185,7 @@ class Fit(Solved[float], Assessed):
                 raise GoodfitError(f"{self.model} was fitted elsewhere. Use its own predict.")
             return as_floats(as_array(solution.predictor(data))).reshape(-1)
         chunk = new_rows(solution, data)
-        predicted = solution.predict(chunk)
+        predicted = solution.predict(chunk) * where_determined(solution, chunk)
         return bands.original_scale(solution, predicted, chunk) if original_scale else predicted
 
     def bands(self, data: Any, level: float = 0.95, *, weights: Any = None) -> Any:
@@ -193,11 +193,13 @@ class Fit(Solved[float], Assessed):
         return self._frame(self.band_columns(data, level, weights))
 
     def band_columns(self, data: Any, level: float = 0.95, weights: Any = None) -> dict[str, Any]:
-        found = bands.bands(self._solution, new_rows(self._solution, data, weights), level)
-        f = found.predicted
+        chunk = new_rows(self._solution, data, weights)
+        found = bands.bands(self._solution, chunk, level)
+        known = where_determined(self._solution, chunk)
+        f = found.predicted * known
         return {
             "predicted": f,
-            "std_error": found.std_error,
+            "std_error": found.std_error * known,
             "low": f - found.confidence,
             "high": f + found.confidence,
             "prediction_low": f - found.prediction,
@@ -220,22 +222,24 @@ class Fit(Solved[float], Assessed):
         return Frozen(zip(columns["term"], columns["share"].tolist(), strict=True))
 
     def _share_columns(self, seed: int = 0) -> dict[str, Any]:
-        sums = TermSums(self._linear("A share of R²"))
-        shares, errors = shapley(sums, seed)
-        return {"term": [term.name for term in sums.terms], "share": shares, "error": errors}
+        solution = self._linear("A share of R²")
+        shares, errors = shapley(solution, seed)
+        names = [term.name for term in solution.design.terms]
+        return {"term": names, "share": shares, "error": errors}
 
     def cross_validate(
         self,
         folds: int | None = None,
         *,
-        by: str | None = None,
-        order: str | None = None,
+        by: Any = None,
+        order: Any = None,
         seed: int = 0,
     ) -> Score:
         """Return the pooled score of held-out predictions.
 
         By default each row is left out in turn. `folds` asks for k-fold, `by` keeps the rows of
-        each label together, and `order` predicts each block from those before it.
+        each label together, and `order` predicts each block from those before it. Either is a
+        column's name or an array.
         """
         from goodfit.fitting.validation import cross_validate
 

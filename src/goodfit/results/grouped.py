@@ -129,7 +129,7 @@ class Checkable(Grouped[One]):
     @abstractmethod
     def _subjects(self) -> list[Subject]: ...
 
-    def diagnose(self, order: str | None = None) -> "GroupedDiagnosis":
+    def diagnose(self, order: Any = None) -> "GroupedDiagnosis":
         """Check each group's residuals, or those of its winner."""
         from goodfit.results.diagnosis import GroupedDiagnosis
 

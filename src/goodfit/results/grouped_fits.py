@@ -11,7 +11,7 @@ from goodfit.errors import GoodfitError, listed
 from goodfit.findings import Finding
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.each_group import each_group
-from goodfit.fitting.new_rows import new_rows
+from goodfit.fitting.new_rows import new_rows, where_determined
 from goodfit.fitting.ranking import whole_model
 from goodfit.numerics.compiled import Floats
 from goodfit.numerics.segments import sort_by_group
@@ -76,7 +76,8 @@ class GroupedFit(Checkable[Fit], Solved[Floats]):
         order, bounds = sort_by_group(groups, len(self))
         order = np.arange(len(chunk)) if order is None else order
         predicted = np.empty(len(chunk))
-        predicted[order] = self._solution.predict(chunk.take(order, bounds))
+        chunk = chunk.take(order, bounds)
+        predicted[order] = self._solution.predict(chunk) * where_determined(self._solution, chunk)
         return np.where(self._solution.converged[groups], predicted, np.nan)
 
     def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:

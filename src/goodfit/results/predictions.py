@@ -96,10 +96,10 @@ class PredictionComparison(Result):
 
     def difference(self, a: str, b: str, metric: str = "r2", level: float = 0.95) -> Difference:
         """Return a's "r2" or "rmse" minus b's, corrected for the number of pairs."""
-        names = list(self.scores)
+        names, a, b = list(self.scores), str(a), str(b)
         for name in (a, b):
             if name not in names:
-                raise unknown("model", str(name), names)
+                raise unknown("model", name, names)
         if metric not in METRICS:
             raise unknown("metric", str(metric), METRICS)
         first, second = names.index(a), names.index(b)

@@ -44,8 +44,8 @@ class Assessed(Measured[float]):
             self._totals, self.solution, self.cluster, level, method, seed, resamples
         )
 
-    def diagnose(self, order: str | None = None) -> "Diagnosis":
-        """Check the residuals. `order` names a column along which to look for autocorrelation."""
+    def diagnose(self, order: Any = None) -> "Diagnosis":
+        """Check the residuals, and along a column or an array `order` for autocorrelation."""
         from goodfit.results.diagnosis import Diagnosis, check
 
         return Diagnosis(self, order, self._checked if order is None else check(self, order))

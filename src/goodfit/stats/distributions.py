@@ -51,12 +51,3 @@ def normal_p_value(z: Any) -> Any:
 
 def normal_quantile(probability: Any) -> Any:
     return _special().ndtri(probability)
-
-
-def holm(p_values: Any) -> Any:
-    """Return p-values corrected for their number along the last axis, by Holm's method."""
-    order = np.argsort(p_values, axis=-1)
-    adjusted = np.empty(order.shape)
-    steps = np.take_along_axis(np.asarray(p_values), order, -1) * np.arange(order.shape[-1], 0, -1)
-    np.put_along_axis(adjusted, order, np.minimum(np.maximum.accumulate(steps, -1), 1), -1)
-    return adjusted

@@ -10,7 +10,7 @@ import polars as pl
 from goodfit.data.columns import ColumnKind
 from goodfit.data.files.base import Batch
 from goodfit.data.files.content import Content
-from goodfit.data.files.converter import BadCell, Converter, read_as_fractions, without_codes
+from goodfit.data.files.converter import AS_DAYS, BadCell, Converter, read_as, without_codes
 from goodfit.data.files.layout import SAMPLE_ROWS
 from goodfit.data.files.options import ReadOptions
 from goodfit.errors import GoodfitError, unknown
@@ -35,7 +35,9 @@ class ColumnarFile:
         dtype = self._types[column]
         if dtype in (pl.Date, pl.Datetime):
             return ColumnKind.DATE
-        if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        if dtype == pl.Boolean:
+            return ColumnKind.TRUTH
+        if dtype.is_numeric() or dtype in (pl.Null, pl.Duration, pl.Time):
             return ColumnKind.NUMBER
         # Digits that were stored as text on purpose are codes.
         if dtype != pl.String or all(cell.isdigit() for cell in self._sample[column]):
@@ -46,30 +48,30 @@ class ColumnarFile:
         columns = {name: self._column(name) for name in (*values, *labels)}
         for name, column in columns.items():
             dtype = self._types[column]
-            if dtype.is_nested() or (name in values and dtype in (pl.Binary, pl.Time, pl.Duration)):
+            if dtype.is_nested() or (name in values and dtype == pl.Binary):
                 raise GoodfitError(
                     f"Column {name!r} of {self._content.name} holds values of type {dtype}. "
                     "Store it as numbers, dates or text."
                 )
         first = 1
-        percentages: set[str] = set()
+        said: set[str] = set()
         for frame in self._frames(list(columns.values())):
             converted, findings = {}, []
             for name in values:
-                converted[name], percent = self._values(frame[name], columns[name], first)
-                if percent and name not in percentages:
-                    percentages.add(name)
-                    findings.append(read_as_fractions(name))
+                converted[name], how = self._values(frame[name], columns[name], first)
+                findings += read_as(name, how, said)
             named = pl.DataFrame({name: frame[name] for name in labels})
             yield Batch(pl.DataFrame(converted), named, first, tuple(findings))
             first += frame.height
 
-    def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, bool]:
+    def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, str]:
         cells = cells.alias("")  # some methods of a Series look it up by name, as a pattern
+        if cells.dtype in (pl.Duration, pl.Time):
+            return cells.cast(pl.Duration).dt.total_days(fractional=True), AS_DAYS
         if cells.dtype in (pl.Decimal, pl.Null):
             cells = cells.cast(pl.Float64)
         if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return without_codes(cells, self._options.na), False
+            return without_codes(cells, self._options.na), ""
         cells = cells.cast(pl.String)
         try:
             return self._converter.values(column, cells)

@@ -1,7 +1,9 @@
 """The bytes of a file or a pipe, readable any number of times."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import shutil
 import stat
@@ -9,33 +11,38 @@ import sys
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 from goodfit.errors import GoodfitError, nearest
 
 _MOST_IN_MEMORY = 32 << 20
 _USUAL_COMPRESSION = 4
+_UNPACKERS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+}
 
 
 @dataclass
 class Content:
     name: str  # as messages call it
     store: Path | bytes
-    gzipped: bool = False
+    packing: bytes | None = None  # the signature of its compression
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         store = self.store
         try:
             with io.BytesIO(store) if isinstance(store, bytes) else store.open("rb") as stream:
-                yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if self.gzipped else stream
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise self.damaged("gzip", error) from None
-        except OSError as error:
+                yield _UNPACKERS[self.packing](stream) if self.packing else stream
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if not (isinstance(error, OSError) and error.errno):
+                raise self.damaged("a compressed file", error) from None
             raise GoodfitError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def head(self, size: int) -> bytes:
@@ -45,11 +52,11 @@ class Content:
     @property
     def estimated_size(self) -> int:
         size = len(self.store) if isinstance(self.store, bytes) else self.store.stat().st_size
-        return size * _USUAL_COMPRESSION if self.gzipped else size
+        return size * _USUAL_COMPRESSION if self.packing else size
 
     def seekable(self) -> "Content":
         """Return the same content unpacked, for the formats that are read from their end."""
-        if not self.gzipped:
+        if not self.packing:
             return self
         with self.open() as stream:
             return _spooled(self.name, stream)
@@ -85,7 +92,7 @@ def content_of(path: str | Path) -> Content:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise GoodfitError(f"Cannot read {name}: {cause}.") from None
-    content.gzipped = content.head(2) == b"\x1f\x8b"
+    content.packing = next(filter(content.head(8).startswith, _UNPACKERS), None)
     return content
 
 

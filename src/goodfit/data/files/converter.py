@@ -13,6 +13,8 @@ from goodfit.data.files.options import ReadOptions, spelt
 from goodfit.errors import GoodfitError
 from goodfit.findings import READ_AS, Finding
 
+AS_FRACTIONS = "Percentages in {} were read as fractions."
+AS_DAYS = "The times in {} were read as days: one hour is 1/24."
 _SAMPLE = 1000
 # Nothing shows the mark: 1.234 is taken at face value, but 1,234 is still in doubt.
 _ASSUMED_POINT = "assumed"
@@ -31,6 +33,11 @@ class BadCell(Exception):
         return next(i for i, cell in enumerate(cells) if cell and cell.strip() == self.cell)
 
     def at(self, place: str, name: str) -> GoodfitError:
+        if self.cell.casefold() == name.casefold():
+            return GoodfitError(
+                f"{place} repeats the header. If the rows below it continue the table, remove "
+                "that line; if they are another table, give it a file or a sheet of its own."
+            )
         return GoodfitError(f"{place}, column {name!r}: {_short(self.cell)!r} {self.problem}")
 
 
@@ -65,7 +72,8 @@ class Converter:
                 ColumnKind.DATE: dates,
                 ColumnKind.LABEL: labels - dates,
             }
-            self._kinds[column] = max(votes, key=votes.__getitem__)
+            truth = 2 * sum(word.lower() in spelling.TRUTH for word in words) > len(cells)
+            self._kinds[column] = ColumnKind.TRUTH if truth else max(votes, key=votes.__getitem__)
         return self._kinds[column]
 
     def plain_type(self, column: int) -> type[pl.DataType]:
@@ -82,17 +90,17 @@ class Converter:
         plain = self.kind(column) is ColumnKind.NUMBER and self._mark(column) in _POINTS
         return pl.Float64 if plain else pl.String
 
-    def values(self, column: int, cells: pl.Series) -> tuple[pl.Series, bool]:
-        """Return the values, null where missing, and whether any was a percentage."""
+    def values(self, column: int, cells: pl.Series) -> tuple[pl.Series, str]:
+        """Return the values, null where missing, and any note on how they were read."""
         if cells.dtype != pl.String:
-            return without_codes(cells, self._options.na), False
+            return without_codes(cells, self._options.na), ""
         if self.kind(column) is ColumnKind.DATE:
-            return self._dates(column, cells), False
+            return self._dates(column, cells), ""
         whole = cells.cast(pl.Int64, strict=False)
         if whole.null_count() == cells.null_count():
-            return without_codes(whole, self._options.na), False
-        if self._is_truth(column):
-            return _mapped(cells, self._truth, pl.Boolean), False
+            return without_codes(whole, self._options.na), ""
+        if self.kind(column) is ColumnKind.TRUTH:
+            return _mapped(cells, self._truth, pl.Boolean), ""
 
         # Finding the mark can take a pass over the file, so it is not asked for without need.
         marked = any(cells.str.contains(mark, literal=True).any() for mark in _MARKS)
@@ -102,19 +110,27 @@ class Converter:
             # Spoiling the marks that polars would misread sends those cells the careful way.
             plain = cells.str.replace_many([".", ","], ["!", "." if mark else "!"])
         numbers = plain.cast(pl.Float64, strict=False)
-        percent = False
+        how = ""
         if numbers.null_count() > cells.null_count():
             odd = (numbers.is_null() & cells.is_not_null()).arg_true()
             mended = _mapped(cells[odd], lambda cell: self._number(column, cell, mark), pl.String)
-            percent = cells[odd].filter(mended.is_not_null()).str.contains("[%％]").any()
             plain = plain.clone().scatter(odd, mended)
             numbers = plain.cast(pl.Float64)
+            how = _common_form(cells, without_codes(numbers, self._options.na))
         numbers = without_codes(numbers, self._options.na)
         if numbers.head(_SAMPLE).cast(pl.Int64, strict=False).equals(numbers.head(_SAMPLE)):
             whole = without_codes(plain.cast(pl.Int64, strict=False), self._options.na)
             if whole.null_count() == numbers.null_count():
-                return whole, percent
-        return numbers, percent
+                return whole, how
+        return numbers, how
+
+    def labels(self, column: int, cells: pl.Series) -> pl.Series:
+        """Labels stay as spelt. But among plain numbers, as R writes them, NA is missing."""
+        gaps = [cell for cell in set(self._sample[column]) if cell.casefold() in self._missing]
+        if not (any(gaps) and spelling.are_plain_numbers(self._first_filled(column))):
+            gaps = []
+        gaps += self._options.na
+        return cells.replace(gaps, None) if gaps else cells
 
     def _first_filled(self, column: int) -> set[str]:
         def filled(cells: Sequence[str]) -> set[str]:
@@ -125,10 +141,6 @@ class Converter:
             for columns in self._scan()
         )
         return filled(self._sample[column]) or next(filter(None, later), set())
-
-    def _is_truth(self, column: int) -> bool:
-        cells = self._first_filled(column)
-        return 2 * sum(cell.lower() in spelling.TRUTH for cell in cells) > len(cells)
 
     def _mark(self, column: int) -> str | None:
         if self._options.decimal:
@@ -216,6 +228,18 @@ class Converter:
         return BadCell(cell, f"is not {expected}. Correct it or, if it means missing, pass {mend}.")
 
 
+def _common_form(cells: pl.Series, numbers: pl.Series) -> str:
+    """Beside percentages a bare 30, and beside times a bare 5, could be in either of two units."""
+    forms = (AS_FRACTIONS, "[%％]", "a percentage", 1), (AS_DAYS, ":", "a time", 0)
+    for how, sign, form, largest_bare in forms:
+        marked = cells.str.contains(sign)
+        if (marked & numbers.is_not_null()).any():
+            for cell in cells.filter(~marked & (numbers.abs() > largest_bare)).head(1):
+                raise BadCell(cell.strip(), f"is not {form}, as other cells are. Write all alike.")
+            return how
+    return ""
+
+
 def without_codes(numbers: pl.Series, na: Sequence[str]) -> pl.Series:
     """Turn NaN, and numbers that the user named as codes for missing, into null."""
     if numbers.dtype.is_float() and math.isnan(numbers.sum()):
@@ -226,8 +250,12 @@ def without_codes(numbers: pl.Series, na: Sequence[str]) -> pl.Series:
     return numbers
 
 
-def read_as_fractions(name: str) -> Finding:
-    return READ_AS.found(f"Percentages in {name!r} were read as fractions.", column=name)
+def read_as(name: str, how: str, said: set[str]) -> list[Finding]:
+    """Return the note on how a column was read, unless that has been `said` already."""
+    if not how or name in said:
+        return []
+    said.add(name)
+    return [READ_AS.found(how.format(repr(name)), column=name)]
 
 
 def as_labels(cells: pl.Series) -> pl.Series:

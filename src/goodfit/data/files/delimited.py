@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from goodfit.data.files import layout
+from goodfit.data.files import layout, totals
 from goodfit.data.files.blocks import RegularBlock, count_regular_lines, read_ahead
 from goodfit.data.files.grid import Block, Grid
 from goodfit.data.files.layout import Row
 from goodfit.data.files.lines import BLOCK, FIRST_BLOCK, LONGEST_LINE, Text
 from goodfit.data.files.options import ALIGNED, ReadOptions, spelt
+from goodfit.data.files.spelling import is_value
 from goodfit.errors import GoodfitError, counted
+from goodfit.findings import READ_AS
 
 _WIDE_GAPS = "  "  # aligned columns whose cells hold single spaces
 _SEPARATORS = (",", "\t", ";", "|", ALIGNED, _WIDE_GAPS)
@@ -31,17 +33,20 @@ class DelimitedFile(Grid):
         # The limit belongs to the whole process, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         head, complete = _head(text, (options.header or 0) + layout.HEADER_ROWS)
-        self._separator, rows, position = _find_table(head, mentioned, options)
-        if position is None:
+        self._separator, rows, found = _find_table(head, mentioned, options)
+        if found is None:
             if options.header:
                 raise GoodfitError(f"Line {options.header} of {name} is empty, so not the header.")
             raise GoodfitError(f"There is no table in {name}: it is empty.")
-        header = rows[position].cells
+        if found.rival is not None:
+            raise layout.two_tables(rows, found, "Lines", name)
+        position = found.position
+        header = layout.uncommented(rows[position].cells, mentioned)
         self._header_line = rows[position].number
         self._first_line = self._header_line + 1 + sum(cell.count("\n") for cell in header)
         below = rows[position + 1 : len(rows) if complete else -1]
         if self._separator in (ALIGNED, _WIDE_GAPS, "\t") and below:
-            header = _matched_to_rows(header, below)
+            header = _matched_to_rows(header, below, self._separator == "\t" or '"' in head)
         self._most_fields = len(header)
         counts = Counter(len(row.cells) for row in below).most_common(1)
         self._usual_fields = max(layout.filled_width(header), counts[0][0] if counts else 0)
@@ -52,6 +57,9 @@ class DelimitedFile(Grid):
         )
         above = [row for row in rows[:position] if row.number > 1 or not _SEP_LINE.match(head)]
         super().__init__(name, above, header, below, options, complete, self._separator)
+        if len(header) > len(rows[position].cells):
+            message = "The header names all fields but the first, which was taken for row names."
+            self.notes.append(READ_AS.found(message))
         self._last_heading = max(self._subheadings, default=self._first_line - 1)
 
     def pieces(self) -> Iterator[list[Row] | Block]:
@@ -85,7 +93,7 @@ class DelimitedFile(Grid):
         if fields > self._most_fields:
             return 0
         last = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
-        if any(layout.may_close(row.cells) for row in _rows(last.replace("\r", ""), separator)):
+        if any(totals.may_close(row.cells) for row in _rows(last.replace("\r", ""), separator)):
             return 0
         return count_regular_lines(block, separator, fields)
 
@@ -131,8 +139,8 @@ def _head(text: Text, lines: int) -> tuple[str, bool]:
 
 def _find_table(
     head: str, mentioned: Collection[str], options: ReadOptions
-) -> tuple[str, list[Row], int | None]:
-    """Return the separator that gives the best header, the first rows and the header's position."""
+) -> tuple[str, list[Row], layout.Header | None]:
+    """Return the separator that gives the best header, the first rows and that header."""
     declared = _SEP_LINE.match(head)
     given = options.separator or (declared[1] if declared else None)
     if given in (None, '"', "\0"):
@@ -155,21 +163,21 @@ def _find_table(
 
     separator = max(separators, key=merit) if len(separators) > 1 else separators[0]
     rows = first_rows(separator, layout.HEADER_ROWS + layout.SAMPLE_ROWS + 2)
-    header = layout.find_header(rows, mentioned, options.header)
-    return separator, rows, header.position if header else None
+    return separator, rows, layout.find_header(rows, mentioned, options.header)
 
 
-def _matched_to_rows(header: list[str], below: list[Row]) -> list[str]:
-    """Allow for a lone "#" before the names, and for the unnamed row numbers of R and pandas."""
-    if header[0] == "#" and len(header) == len(below[0].cells) + 1 > 1:
+def _matched_to_rows(header: list[str], below: list[Row], whole_words: bool) -> list[str]:
+    """Allow for a lone "#" before the names, and for the unnamed row names of R and pandas."""
+    if header[0] in ("#", "%") and len(header) == len(below[0].cells) + 1 > 1:
         return header[1:]
-    for start in (0, 1):
-        if len(below) > 1 and all(
-            len(cells) == len(header) + 1 and cells[-1] and cells[0] == str(number)
-            for number, (_, cells) in enumerate(below[:5], start)
-        ):
-            return ["", *header]
-    return header
+    rows = [cells for _, cells in below[:20]]
+    if len(rows) < 2 or not all(len(cells) == len(header) + 1 and cells[-1] for cells in rows):
+        return header
+    names = [cells[0] for cells in rows]
+    counting = any(names[:5] == [str(start + i) for i in range(len(names[:5]))] for start in (0, 1))
+    # Between spaces, an unquoted word too many is more likely half of a label.
+    named = whole_words and len(set(names)) == len(names) and not any(map(is_value, names))
+    return ["", *header] if counting or named else header
 
 
 def _rows(text: str, separator: str, line: int = 1, strict_in: str | None = None) -> Iterator[Row]:

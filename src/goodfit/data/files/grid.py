@@ -12,17 +12,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from goodfit.data.columns import ColumnKind
-from goodfit.data.files import layout
+from goodfit.data.files import layout, totals
 from goodfit.data.files.base import Batch
-from goodfit.data.files.converter import BadCell, Converter, as_labels, read_as_fractions
+from goodfit.data.files.converter import BadCell, Converter, as_labels, read_as
 from goodfit.data.files.layout import Row
 from goodfit.data.files.options import ReadOptions, spelt
 from goodfit.data.files.spelling import Stored
 from goodfit.errors import GoodfitError, listed, unknown
-from goodfit.findings import READ_AS, ROWS_SKIPPED, Finding
+from goodfit.findings import ROWS_SKIPPED, Finding
 
 Types = dict[int, type[pl.DataType]]
-_MOST_CLOSING_ROWS = 20
 
 
 class Block(Protocol):
@@ -76,7 +75,7 @@ class Grid(ABC):
             if not layout.is_comment(row.cells, len(self.names))
         ]
         self._all_sampled = complete and len(below) <= layout.SAMPLE_ROWS
-        rows = self._head[: len(self._head) - self._count_closing(self._head)[0]]
+        rows = self._sorted_out(self._head)[0] if self._all_sampled else self._head
         sample = [
             [row.cells[i] for row in rows if i < len(row.cells)] for i in range(len(self.names))
         ]
@@ -102,20 +101,18 @@ class Grid(ABC):
         if not self._all_sampled:
             types = {column: self._converter.plain_type(column) for column in types}
         notes = list(self.notes)
-        percentages: set[str] = set()
+        said: set[str] = set()
         before: dict[str, pl.Series] = {}
         for chunk in self._chunks(types, list(labelled.values())):
             converted = {}
             for name, column in valued.items():
-                converted[name], percent = self._convert(chunk, column)
+                converted[name], how = self._convert(chunk, column)
                 if name in before:
                     converted[name] = _no_narrower(converted[name], before[name].dtype)
-                if percent and name not in percentages:
-                    percentages.add(name)
-                    notes.append(read_as_fractions(name))
+                notes += read_as(name, how, said)
                 if types[column] is pl.Int64 and converted[name].dtype == pl.Float64:
                     types[column] = self._converter.fraction_type(column)
-            named = {name: chunk.labels[column] for name, column in labelled.items()}
+            named = {n: self._converter.labels(at, chunk.labels[at]) for n, at in labelled.items()}
             findings = (*notes, *chunk.findings)
             yield Batch(pl.DataFrame(converted), pl.DataFrame(named), chunk.numbers, findings)
             notes, before = [], converted
@@ -131,7 +128,7 @@ class Grid(ABC):
             )
         return columns[0]
 
-    def _convert(self, chunk: _Chunk, column: int) -> tuple[pl.Series, bool]:
+    def _convert(self, chunk: _Chunk, column: int) -> tuple[pl.Series, str]:
         cells, numbers = chunk.values[column], chunk.numbers
         try:
             return self._converter.values(column, cells)
@@ -171,8 +168,8 @@ class Grid(ABC):
             held = rows[-layout.SAMPLE_ROWS :]
             if len(rows) > len(held):
                 yield self._from_rows(rows[: -len(held)], types, labels)
-        closing, findings = self._count_closing(held)
-        last = self._from_rows(held[: len(held) - closing], types, labels)
+        observations, findings = self._sorted_out(held)
+        last = self._from_rows(observations, types, labels)
         end = held[-1].number if held else math.inf
         gaps = [Row(number, []) for number in empty if number < end]
         last.findings = self._skipped(gaps, "as empty") + self._skipped(comments, "as comment")
@@ -195,30 +192,22 @@ class Grid(ABC):
             np.array([row.number for row in rows], dtype=np.int64),
         )
 
-    def _count_closing(self, rows: list[Row]) -> tuple[int, list[Finding]]:
-        """Return how many of the last rows are totals and notes, and what to say of them."""
-        closing, findings = 0, []
-        for count, row in enumerate(reversed(rows[-_MOST_CLOSING_ROWS:]), 1):
-            if not layout.may_close(row.cells):
-                break
-            label = layout.total_label(row.cells)
-            if label is None and not layout.is_note(row.cells):
-                continue  # SD or Min closes the table only below a total or a mean
-            column, word = label or max(enumerate(row.cells), key=lambda cell: cell[1])
-            if (label and self.options.totals == "keep") or (not label and len(self.names) == 1):
-                break
-            if any(
-                other.cells[column : column + 1] == [word] and other.number != row.number
-                for other in (*self._head, *rows)
-            ):
-                if label:
-                    message = f"{word!r} labels several rows, so it was taken for a group."
-                    findings.append(READ_AS.found(message, advice="Remove any that are subtotals."))
-                break
-            closing = count
+    def _sorted_out(self, rows: list[Row]) -> tuple[list[Row], list[Finding]]:
+        """Return the observations among the last rows, and what to say of the others."""
+        earlier, choice = None if self._all_sampled else self._head, self.options.totals
+        found = totals.sort_out(rows, earlier, len(self.names), choice == "keep")
+        if found.doubtful and not choice:
+            raise GoodfitError(
+                f"{self.numbering.capitalize()} {found.doubtful.number} of {self.name} is the sum "
+                "or mean of the rows above it, so it and any rows below may not be observations. "
+                f"Remove those that are not, or pass {spelt('totals', 'skip')} to leave out only "
+                "this one, or 'keep' to use it."
+            )
         advice = f"If a total is an observation, pass {spelt('totals', 'keep')}."
-        skipped = self._skipped(rows[len(rows) - closing :], "below the observations", advice)
-        return closing, [*skipped, *findings]
+        return found.observations, [
+            *self._skipped(found.subtotals, "as totals of other rows", advice),
+            *self._skipped(found.closing, "below the observations", advice),
+        ]
 
     def _skipped(self, rows: Sequence[Row], why: str, advice: str | None = None) -> list[Finding]:
         if not rows:

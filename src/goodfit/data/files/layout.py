@@ -1,11 +1,13 @@
-"""Which rows are the header, the units, the observations and the closing lines."""
+"""Which rows are the header, its units, and comments."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from goodfit.data.files.options import spelt
 from goodfit.data.files.spelling import CENSORED, MISSING, is_number, is_value
+from goodfit.errors import GoodfitError
 
 HEADER_ROWS = 300  # how far down the header is looked for
 SAMPLE_ROWS = 1000
@@ -17,18 +19,7 @@ _UNIT = re.compile(
     r"[cr]pm|cps|psi|mmhg|usd|eur|gbp|ft|mph|mpg|hp|db|percent",
     re.I,
 )
-_TOTAL = re.compile(
-    r"((grand|sub|overall)[ -]?)?(totals?|sum|mean|average|avg|totale|totaal|summe|gesamt|"
-    r"mittelwert|moyenne|somme|suma|promedio|合计|合計|итого|σ|∑)\.?( ?\(.*\))? ?:?",
-    re.I,
-)
-_STATISTIC = re.compile(
-    r"(median|sd|s\.d\.|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?|sem?|%?(cv|rsd) ?%?|variance|"
-    r"min(imum)?|max(imum)?|n|count)\.?:?",
-    re.I,
-)
-_NOTE = re.compile(r"```|\(\d+ rows?\)|\*|\D+: |\S+ \S+ \S+ \S")
-_RULE = re.compile(r"[-=+:_ ]+")  # also the "-" that stands for no unit
+RULE = re.compile(r"[-=+:_ ]+")  # also the "-" that stands for no unit
 
 
 class Row(NamedTuple):
@@ -45,6 +36,7 @@ class Header(NamedTuple):
     filled: int
     touches_data: bool
     earliness: int
+    rival: int | None = None  # the position of an earlier row that heads a table just as well
 
     @property
     def position(self) -> int:
@@ -68,7 +60,7 @@ def find_header(
 
     def candidate(i: int) -> Header:
         cells = rows[i].cells
-        names = wanted.intersection(map(_folded, uncommented(cells)))
+        names = wanted.intersection(map(_folded, uncommented(cells, wanted)))
         # In a row of data, a group called "a" would pass for the parameter of that name.
         named = max(0, len(names) - (valued[i] and not any(map(is_value, names))))
         below = [j for j in range(i + 1, i + 5) if valued.get(j) and _fits(cells, rows[j].cells)]
@@ -80,7 +72,20 @@ def find_header(
     first = candidate(positions[0]) if positions else None
     if first and first.heads_data and first.named == len(wanted):
         return first
-    return max(map(candidate, positions), default=None)
+    candidates = list(map(candidate, positions))
+    best = max(candidates, default=None)
+    if best and best.touches_data and best.wordy:
+        rivals = [c.position for c in candidates if c[:3] == best[:3] and c.touches_data]
+        return best._replace(rival=rivals[0] if rivals[0] < best.position else None)
+    return best
+
+
+def two_tables(rows: Sequence[Row], header: Header, noun: str, name: str) -> GoodfitError:
+    first, second = rows[header.rival or 0].number, rows[header.position].number
+    return GoodfitError(
+        f"{noun} {first} and {second} of {name} each head a table with the model's columns. "
+        f"Keep one table to a file or sheet, or for the later one pass {spelt('header', second)}."
+    )
 
 
 def _folded(name: str) -> str:
@@ -89,7 +94,7 @@ def _folded(name: str) -> str:
 
 def _fits(header: list[str], cells: list[str]) -> bool:
     return (
-        filled_width(header) - (header[0] == "#") <= len(cells)
+        filled_width(header) - (header[0] in ("#", "%")) <= len(cells)
         and filled_width(cells) <= len(header) + 1
     )
 
@@ -98,16 +103,20 @@ def filled_width(cells: Sequence[str]) -> int:
     return next((i for i in range(len(cells), 0, -1) if cells[i - 1]), 0)
 
 
-def uncommented(header: list[str]) -> list[str]:
-    """Drop the "# " that NumPy and gnuplot put before the names."""
-    return [header[0].removeprefix("# "), *header[1:]]
+def uncommented(header: list[str], mentioned: Collection[str]) -> list[str]:
+    """Drop the "#" or "%" that NumPy, gnuplot and others put before the names."""
+    name = header[0][1:].lstrip()
+    marked = header[0][:2] == "# " or (
+        header[0][:1] in "#%" and _folded(name) in map(_folded, mentioned)
+    )
+    kept = not marked or _folded(header[0]) in map(_folded, mentioned)
+    return header if kept else [name, *header[1:]]
 
 
 def column_names(header: list[str]) -> tuple[str, ...]:
-    cells = uncommented(header)[: filled_width(header)]
     return tuple(
         unicodedata.normalize("NFC", cell).replace("\n", " ") or f"(column {i})"
-        for i, cell in enumerate(cells, 1)
+        for i, cell in enumerate(header[: filled_width(header)], 1)
     )
 
 
@@ -116,7 +125,7 @@ def count_subheadings(rows: Sequence[Row]) -> int:
     for count, (_, cells) in enumerate(rows[:3]):
         below = [row.cells for row in rows[count + 1 : count + 50]]
         if not (
-            all(_RULE.fullmatch(cell[:200]) for cell in cells if cell) or _are_units(cells, below)
+            all(RULE.fullmatch(cell[:200]) for cell in cells if cell) or _are_units(cells, below)
         ):
             return count
     return min(len(rows), 3)
@@ -126,34 +135,17 @@ def _are_units(cells: list[str], below: list[list[str]]) -> bool:
     # "n.d." and its like in the first row are observations, and must reach the converter.
     if any(is_value(cell) or CENSORED.fullmatch(cell) for cell in cells):
         return False
-    return any(
-        _UNIT.fullmatch(cell[:50]) and any(is_number(row[i]) for row in below if i < len(row))
+    words = {
+        cell[:50]
         for i, cell in enumerate(cells)
         if cell.casefold() not in MISSING
-    )
+        and any(is_number(row[i]) for row in below if i < len(row))
+    }
+    # Different words above different columns of numbers are no failed measurement.
+    return len(words) > 1 or any(map(_UNIT.fullmatch, words))
 
 
 def is_comment(cells: list[str], width: int) -> bool:
     if not cells[0].startswith("#") or cells[0].casefold() in MISSING:
         return False
-    spaced = cells[0] == "#" or cells[0].startswith(("# ", "##"))
-    if spaced:
-        return len(cells) != width or not any(map(is_value, cells[1:]))
-    return len(cells) == 1 < width
-
-
-def total_label(cells: list[str]) -> tuple[int, str] | None:
-    """Return the position and text of a cell such as "Total" or "Mean"."""
-    return next(((i, cell) for i, cell in enumerate(cells) if _TOTAL.fullmatch(cell[:50])), None)
-
-
-def is_note(cells: list[str]) -> bool:
-    """Whether the row is a lone remark, such as "Source: plate 7"."""
-    filled = [cell for cell in cells if cell]
-    return len(filled) == 1 and bool(_NOTE.match(filled[0][:200])) and not is_value(filled[0])
-
-
-def may_close(cells: list[str]) -> bool:
-    """Whether the row could be one of the lines below the observations."""
-    statistic = any(_STATISTIC.fullmatch(cell[:50]) for cell in cells)
-    return statistic or is_note(cells) or total_label(cells) is not None
+    return cells[0].startswith(("# ", "##")) or (len(cells) == 1 < width) or cells[0] == "#"

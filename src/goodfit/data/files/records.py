@@ -74,12 +74,19 @@ class Records(Grid):
         document = self._parse(self._text.whole(), 1)
         if isinstance(document, dict):
             lists = [value for value in document.values() if isinstance(value, list)]
+            columns = [value for value in document.values() if isinstance(value, dict)]
             tables = [each for each in lists if each and isinstance(each[0], dict)]
             if len(tables) == 1:
                 document = tables[0]
             elif len(lists) == len(document) and len(set(map(len, lists))) == 1 and not tables:
                 document = [
                     dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)
+                ]
+            elif columns and len(columns) == len(document):
+                # As pandas writes a frame unasked: each column maps the index to its values.
+                index = dict.fromkeys(key for column in columns for key in column)
+                document = [
+                    {name: each.get(key) for name, each in document.items()} for key in index
                 ]
             else:
                 document = None if lists else [document]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from datetime import UTC, date, datetime, time
 
 MISSING = frozenset(
@@ -13,8 +14,9 @@ CENSORED = re.compile(r"[<>≤≥]=?\s*(-?[\d.,]+|l?lo[dq]|uloq)|n\.?d\.?|b[dq]l
 
 _SIGNS = str.maketrans({"−": "-", "–": "-", "‐": "-", "’": "'", "∞": "inf"})
 _DECORATED = re.compile(
-    r"(?P<open>\()?(?P<sign>[-+]?)[$€£¥]? ?(?P<inner>-?)(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
-    r"(?:[eE](?P<power>[-+]?\d{1,4}))? ?(?P<unit>[%$€£¥]?)(?P<close>(?(open)\)|-?))",
+    r"(?:[$€£¥] *(?=\())?(?P<open>\()?(?P<sign>[-+]?)[$€£¥]? *(?P<inner>-?)"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
+    r"(?:(?:[eE]|D(?=[-+]))(?P<power>[-+]?\d{1,4}))? ?(?P<unit>[%$€£¥]?)(?P<close>(?(open)\)|-?))",
     re.ASCII,
 )
 _DIGITS = {
@@ -26,11 +28,26 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+_ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?)", re.ASCII)
+_NO_MONEY = re.compile(r"[$€£¥] *-|- *[$€£¥]")  # how the accounting format shows zero
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
+_MONTHS = (
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "january february march april may june july august september october november december",
+)
+_MONTH = {
+    name[:length]: month
+    for names in _MONTHS
+    for month, name in enumerate(names.split(), 1)
+    for length in (3, 4, 10)
+    if name[:length] != "jui"
+}
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.I)
 _CLOCK = re.compile(
-    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AP]M)? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?$",
+    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AP]M)?"
+    r" ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$",
     re.ASCII | re.I,
 )
 _CALENDARS = [
@@ -39,8 +56,9 @@ _CALENDARS = [
         r"(?P<year>\d{4})([-/.])(?P<month>\d\d?|[a-z]{3})\2(?P<day>\d\d?)",
         r"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2(?P<year>\d{4})",
         r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<year>\d\d)",
-        r"(?P<first>\d\d)\.(?P<second>\d\d)\.(?P<year>\d\d)",
-        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<month>[a-z]+)[.,]?[- ]?(?P<year>\d{4}|\d\d)",
+        r"(?P<first>\d\d)([-.])(?P<second>\d\d)\2(?P<year>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)(?P<day>)",
+        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<month>[a-zäéû]+)[.,]?[- ]?(?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
@@ -66,6 +84,13 @@ def plain_number(cell: str, mark: str) -> str | None:
         )
     if cell.lower().lstrip("+-") in ("inf", "infinity"):
         return "-inf" if cell[0] == "-" else "inf"
+    if clock := _ELAPSED.fullmatch(cell):
+        seconds = int(clock[2]) * 3600 + int(clock[3]) * 60 + float(clock[4].replace(",", "."))
+        return f"{clock[1]}{seconds / 86400!r}"
+    if _NO_MONEY.fullmatch(cell):
+        return "0"
+    if cell.startswith('="') and cell.endswith('"'):
+        cell = cell[2:-1]
     outer = _DECORATED.fullmatch(cell) if len(cell) < 1000 else None
     inner = outer and _DIGITS[mark].fullmatch(outer["digits"])
     if not outer or not inner or not (inner["whole"] or inner["fraction"]):
@@ -84,6 +109,12 @@ def is_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or plain_number(cell, ".") or plain_number(cell, ","))
 
 
+def are_plain_numbers(cells: Collection[str]) -> bool:
+    """Whether these distinct cells are numbers as a program prints them, unlike 007 or 1.10."""
+    plain = (_PLAIN.fullmatch(cell) and f"{float(cell):.15g}" == cell for cell in cells)
+    return bool(cells) and all(plain)
+
+
 def mark_shown(cell: str) -> str | None:
     """Return the decimal mark, if the cell is a number under only one of them."""
     if isinstance(cell, Stored) or cell.isdigit():
@@ -96,6 +127,8 @@ def moment(cell: str, order: str) -> date | None:
     """Return the date, or date and time (in UTC if it has a zone), or else None."""
     if not 6 <= len(cell) <= 50:
         return None
+    if weekday := _WEEKDAY.match(cell):
+        cell = cell[weekday.end() :]
     clock = _CLOCK.search(cell)
     calendar = cell[: clock.start()] if clock else cell
     match = next(filter(None, (form.fullmatch(calendar) for form in _CALENDARS)), None)
@@ -109,9 +142,8 @@ def moment(cell: str, order: str) -> date | None:
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900
     try:
-        found = date(
-            year, int(_MONTH.get(parts["month"].lower(), parts["month"])), int(parts["day"])
-        )
+        month = parts["month"].lower()
+        found = date(year, int(_MONTH.get(month, month)), int(parts["day"] or 1))
         return _at_time(found, *clock.groups("")) if clock else found
     except (ValueError, OverflowError):
         return None

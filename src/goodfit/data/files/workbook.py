@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from itertools import pairwise
 from typing import BinaryIO, cast
 
@@ -50,7 +51,10 @@ class Sheet(Grid):
         self._rows = rows[position + 1 :]
         self.estimated_rows = len(self._rows)
         name = f"sheet {title!r} in {content.name}"
-        super().__init__(name, rows[:position], rows[position].cells, self._rows, options, True)
+        if headers[title].rival is not None:
+            raise layout.two_tables(rows, headers[title], "Rows", name)
+        names = layout.uncommented(rows[position].cells, mentioned)
+        super().__init__(name, rows[:position], names, self._rows, options, True)
         if others := [each for each in headers if each != title]:
             message = f"Read sheet {title!r}, and skipped {quoted(others)}."
             advice = f"To read another, pass {spelt('sheet', others[0])}."
@@ -87,6 +91,8 @@ def _check_size(stream: BinaryIO, name: str) -> None:
     if stream.read(2) != b"PK":
         return
     with zipfile.ZipFile(stream) as archive:
+        if not {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+            raise GoodfitError(f"{name} is a zip archive, not a workbook. Unpack it first.")
         size = sum(member.file_size for member in archive.infolist())
         for member in archive.infolist():
             with archive.open(member) as part:
@@ -138,4 +144,8 @@ def _filled_rows(book: CalamineWorkbook, title: str) -> list[Row]:
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() and abs(cell) < 2**63 else Stored(cell)
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(abs(cell).total_seconds(), 60)
+        sign = "-" * (cell < timedelta(0))
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     return cell.value if isinstance(cell, CellError) else str(cell).strip()

@@ -25,6 +25,10 @@ def not_run(reason: str) -> Outcome:
     return Outcome(NOT_RUN, math.nan, math.nan, reason)
 
 
+def too_few(needed: int, df: float) -> Outcome:
+    return not_run(f"It needs {needed} residual degrees of freedom, and there are {df:.0f}.")
+
+
 def passed(statistic: float, p_value: float, detail: str, slight: bool = False) -> Outcome:
     remark = " That is significant, but too slight to matter." * bool(slight and p_value < LEVEL)
     return Outcome(PASSED, float(statistic), float(p_value), detail + remark)

@@ -16,6 +16,7 @@ from goodfit.fitting.checks.outcome import (
     not_run,
     p_text,
     passed,
+    too_few,
 )
 from goodfit.fitting.checks.residuals import Residuals, error_df
 from goodfit.fitting.shares import by_pieces
@@ -95,7 +96,7 @@ class Points:
         Outliers hide each other, so it is repeated without the larger ones, as in Rosner's test.
         """
         if self.df < 3:
-            return not_run(f"It needs 3 residual degrees of freedom, and there are {self.df:.0f}.")
+            return too_few(3, self.df)
         order = np.argsort(-self.squares)[: max(int(self.df) // 8, 1)]
         own, steps = self._gains(order), np.arange(1.0, len(order) + 1)
         t = self._t(own, np.cumsum(own) - own, steps)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from goodfit import findings as kinds
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.findings import Finding
-from goodfit.fitting.checks import scatter, shape
+from goodfit.fitting.checks import scatter, shape, variance
 from goodfit.fitting.checks.outcome import Outcome, not_run
 from goodfit.fitting.checks.points import Points
 from goodfit.fitting.checks.residuals import Residuals, error_df
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.each_group import each_group
-from goodfit.fitting.folds import with_order
+from goodfit.fitting.folds import order_name, with_order
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution
 from goodfit.numerics.compiled import Floats
@@ -90,7 +90,7 @@ def _after_outliers(outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
     return outcomes
 
 
-def run_checks(solution: Solution, order: str | None) -> Checked:
+def run_checks(solution: Solution, order: Any) -> Checked:
     rows = solution.observations
     n = int(rows.n[0])
     ordered = None if order is None else with_order(rows, order)
@@ -100,10 +100,11 @@ def run_checks(solution: Solution, order: str | None) -> Checked:
     with np.errstate(all="ignore"):
         r = Residuals(solution, rows.sample(most))
         serial = not_run("It needs an order: name a column, such as the time, or 'row'.")
-        if order is not None and ordered is not None:
-            serial = scatter.autocorrelation(Residuals(solution, _in_order(*ordered, most)), order)
+        if ordered is not None:
+            in_order = Residuals(solution, _in_order(*ordered, most))
+            serial = scatter.autocorrelation(in_order, order_name(order))
         points = Points(r)
-        outcomes = [shape.lack_of_fit(r), shape.curvature(r), scatter.unequal_variance(r), serial]
+        outcomes = [shape.lack_of_fit(r), shape.curvature(r), variance.unequal_variance(r), serial]
         outcomes += [points.outlier(), points.influence(), scatter.non_normal(r)]
     notes = []
     if not r.whole:
@@ -113,10 +114,9 @@ def run_checks(solution: Solution, order: str | None) -> Checked:
     return Checked(_after_outliers(dict(zip(NAMES, outcomes, strict=True))), tuple(notes))
 
 
-def check_groups(
-    solution: Solution, groups: Collection[int], order: str | None
-) -> dict[int, Checked]:
+def check_groups(solution: Solution, groups: Collection[int], order: Any) -> dict[int, Checked]:
     if order is not None:
         # The order's column is read once for all the groups.
         solution = replace(solution, observations=with_order(solution.observations, order)[0])
+        order = order_name(order)
     return each_group(solution, partial(run_checks, order=order), groups)

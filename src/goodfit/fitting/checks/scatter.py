@@ -1,104 +1,32 @@
-"""Do the errors scatter as least squares assumes? Equal in size, independent, and normal."""
+"""Are the errors independent, and normal?"""
 
 import math
 
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.findings import Severity
-from goodfit.fitting.checks.outcome import LEVEL, Outcome, failed, not_run, p_text, passed
+from goodfit.fitting.checks.outcome import (
+    LEVEL,
+    Outcome,
+    failed,
+    not_run,
+    p_text,
+    passed,
+    too_few,
+)
 from goodfit.fitting.checks.residuals import Residuals
-from goodfit.fitting.checks.weighting import NO_WEIGHTS, best_weighting, spelt
-from goodfit.numerics.compiled import Floats
+from goodfit.fitting.checks.weighting import spelt
 from goodfit.stats import distributions
 
 _LEAST_DF, _LEAST_NORMAL_DF = 6, 12
 # Smaller departures than these are not worth a warning.
-_LEAST_RATIO, _LEAST_CORRELATION, _LEAST_SKEWNESS, _LEAST_KURTOSIS = 1.25, 0.1, 0.5, 1.0
-
-
-def _too_few(needed: int, r: Residuals) -> Outcome:
-    return not_run(f"It needs {needed} residual degrees of freedom, and there are {r.df}.")
-
-
-def _ranks(values: Floats) -> Floats:
-    """Return mid-ranks, centred on zero."""
-    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(ties) - (ties + len(values)) / 2)[which])
-
-
-def _correlation(a: Floats, b: Floats) -> float:
-    a, b = a - a.sum() / len(a), b - b.sum() / len(b)
-    spread = math.sqrt((a @ a) * (b @ b))
-    return float(a @ b / spread) if spread > 1e-13 else 0.0
-
-
-def unequal_variance(r: Residuals) -> Outcome:
-    """Glejser's test of the residuals' size against the ranks of each axis.
-
-    Ranks suit doses that span decades. The size is |r|^(2/3), which is nearly normal, and which
-    one outlier cannot dominate as it does the squares of the Breusch-Pagan test.
-    """
-    if r.df < _LEAST_DF:
-        return _too_few(_LEAST_DF, r)
-    free = 1 - np.einsum("ij,ij->i", r.basis, r.basis)
-    rows = np.flatnonzero(free > 1e-6)
-    sizes = np.abs(r.errors[rows]) / np.sqrt(free[rows])
-    ranks = [(axis, found) for axis in r.axes if (found := _ranks(axis.values[rows])).any()]
-    if not ranks:
-        return not_run("The model's values do not vary, so there is nothing to look along.")
-    powers = np.cbrt(sizes**2)
-    trends = [_correlation(powers, found) for _, found in ranks]
-    place = int(np.argmax(np.abs(trends)))
-    (axis, along), trend = ranks[place], trends[place]
-    t = trend * math.sqrt((len(rows) - 2) / max(1 - trend**2, 1e-24))
-    p_value = min(float(distributions.t_p_value(t, min(r.df, len(rows) - 2))) * len(ranks), 1)
-    test = f"t = {t:.3g}, {p_text(p_value)}"
-    detail = f"The size of the residuals along {axis.label}: {test}."
-    if p_value >= LEVEL:
-        return passed(t, p_value, detail)
-    thirds = np.quantile(along, [1 / 3, 2 / 3])
-    ends = along <= thirds[0], along >= thirds[1]
-    if thirds[0] == thirds[1]:
-        ends = along < 0, along > 0
-    ratio = float(sizes[ends[trend > 0]].mean() / sizes[ends[trend < 0]].mean())
-    if not ratio > _LEAST_RATIO:
-        return passed(t, p_value, detail, slight=True)
-    weights = None if r.given else best_weighting(r)
-    message = (
-        f"The residuals are {ratio:.3g} times as large at the {'high' if trend > 0 else 'low'} end "
-        f"of {axis.label} as at the other ({test})."
-    )
-    finding = kinds.UNEQUAL_VARIANCE.found(
-        message,
-        advice=_variance_advice(r, weights),
-        severity=Severity.NOTE if r.solution.errors else None,
-        along=axis.column or "fitted",
-        ratio=ratio,
-        weights=weights,
-        breusch_pagan=r.n * _correlation(r.errors**2 * r.n, axis.standard) ** 2,
-        **r.evidence(np.sort(rows[np.argsort(-sizes)[:3]])),
-    )
-    return failed(t, p_value, finding)
-
-
-def _variance_advice(r: Residuals, weights: str | None) -> str | None:
-    if r.given:
-        return (
-            "One RMSE does not describe all the rows: report it by range, or score on a log scale."
-        )
-    if weights == NO_WEIGHTS:
-        return "The weights overcorrect: refit without them."
-    if r.solution.errors:
-        better = f"; the weights {weights!r} would give a more precise fit" if weights else ""
-        return f"The robust standard errors allow for this{better}."
-    return weights and f"Refit with the weights {weights!r}, or use cov='HC3'."
+_LEAST_CORRELATION, _LEAST_SKEWNESS, _LEAST_KURTOSIS = 0.1, 0.5, 1.0
 
 
 def autocorrelation(r: Residuals, name: str) -> Outcome:
     """The Durbin-Watson test of rows that are in order, by its exact mean and variance."""
     if r.df < _LEAST_DF:
-        return _too_few(_LEAST_DF, r)
+        return too_few(_LEAST_DF, r.df)
     statistic = float(np.sum(np.diff(r.errors) ** 2))
     steps = np.diff(r.basis, axis=0)
     bends = np.diff(steps, axis=0, prepend=0, append=0)
@@ -143,7 +71,7 @@ def _kurtosis_z(kurtosis: float, n: float) -> float:
 def non_normal(r: Residuals) -> Outcome:
     """D'Agostino and Pearson's omnibus test of skewness and kurtosis."""
     if r.df < _LEAST_NORMAL_DF:
-        return _too_few(_LEAST_NORMAL_DF, r)
+        return too_few(_LEAST_NORMAL_DF, r.df)
     z = r.errors - r.errors.sum() / r.n
     if z @ z < 1e-20:
         return not_run("All the residuals are the same.")

@@ -105,9 +105,6 @@ class CurveSolution(Solution):
         ),
     )
 
-    def named(self, flags: Bools) -> list[str]:
-        return [name for name, flag in zip(self.names, flags[0], strict=True) if flag]
-
     @property
     def predictors(self) -> Columns:
         return Columns(self.curve.form.columns)

@@ -2,15 +2,16 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.fitting.linear.encodings import Encoding, Levels, Number, learn
+from goodfit.fitting.linear.encodings import Encoding, Levels, Number, Splines, learn
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.values import as_floats, origin_of
 from goodfit.models import variables
@@ -18,6 +19,9 @@ from goodfit.models.formula import MOST_COLUMNS, Terms, too_wide
 from goodfit.numerics.compiled import Floats
 
 INTERCEPT = "Intercept"
+_LIKE_A_VALUE = re.compile(
+    r"[-+]?\d+\D|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W\d", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,8 @@ class FormulaDesign:
         for term in formula.terms:
             parts = []
             for variable in term:
-                encoding = encodings[variable]
-                full = isinstance(encoding, Levels) and not _is_spanned(
-                    {*term} - {variable}, spanned
-                )
-                parts.append((encoding, full))
+                spans = _is_spanned({*term} - {variable}, spanned)
+                parts.append((encodings[variable], variables.is_factor(variable) and not spans))
             products.append(Product(tuple(parts)))
             spanned.append(set(term))
             width += math.prod(len(encoding.suffixes(full)) for encoding, full in parts)
@@ -87,6 +88,36 @@ class FormulaDesign:
 
     def relearn(self, rows: Observations) -> "FormulaDesign":
         return FormulaDesign.learn(self.formula, rows)
+
+    def free_of_references(self) -> "FormulaDesign":
+        """Return the same model such that no term's columns lean on those of a sibling term.
+
+        In a:b + a:c, c gets contrasts only because a:b happens to span a.
+        """
+        present = [set(term) for term in self.formula.terms] + [set()]
+        products = []
+        for term, product in zip(self.formula.terms, self.products, strict=True):
+            leans = [variables.is_factor(v) and {*term} - {v} not in present for v in term]
+            parts = zip(product.parts, leans, strict=True)
+            products.append(Product(tuple((e, full or lean) for (e, full), lean in parts)))
+        return FormulaDesign(self.formula, tuple(products))
+
+    @property
+    def has_knots(self) -> bool:
+        """Whether the span of the columns depends on the rows that they were learnt from."""
+        return any(isinstance(e, Splines) for product in self.products for e, _ in product.parts)
+
+    @property
+    def doubtful_factors(self) -> list[Levels]:
+        """Those taken as factors unasked, though all their labels are like numbers or dates."""
+        factors = {e.name: e for p in self.products for e, _ in p.parts if isinstance(e, Levels)}
+        return [
+            factor
+            for name, factor in factors.items()
+            if name == factor.column
+            and len(factor.levels) > 2
+            and all(map(_LIKE_A_VALUE.match, factor.levels))
+        ]
 
     @property
     def intercept(self) -> bool:
@@ -116,10 +147,7 @@ class FormulaDesign:
 
 def _is_spanned(rest: set[variables.Variable], earlier: list[set[variables.Variable]]) -> bool:
     """Return whether an earlier term contains `rest`, and otherwise only factors."""
-    return any(
-        rest <= term and all(isinstance(other, variables.Factor) for other in term - rest)
-        for term in earlier
-    )
+    return any(rest <= term and all(map(variables.is_factor, term - rest)) for term in earlier)
 
 
 def columns_of(formula: Terms[variables.Variable]) -> Columns:
@@ -142,6 +170,9 @@ class MatrixDesign:
     intercept: bool
     origins: Floats
 
+    doubtful_factors: ClassVar[Sequence[Levels]] = ()
+    has_knots: ClassVar[bool] = False
+
     @classmethod
     def learn(cls, name: str, intercept: bool, rows: Observations) -> "MatrixDesign":
         first = rows.survey.firsts.values[name]
@@ -152,6 +183,9 @@ class MatrixDesign:
         return cls(name, intercept, np.array([0.0 if exact else origin_of(c) for c in columns]))
 
     def relearn(self, rows: Observations) -> "MatrixDesign":
+        return self
+
+    def free_of_references(self) -> "MatrixDesign":
         return self
 
     @cached_property

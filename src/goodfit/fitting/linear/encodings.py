@@ -26,10 +26,12 @@ class Number:
     quantity: Quantity
 
     def suffixes(self, full: bool) -> list[str]:
-        return [""]
+        """Only a truth value is ever coded in `full`."""
+        return ["[False]", "[True]"] if full else [""]
 
     def columns(self, chunk: Chunk, full: bool) -> Sequence[Any]:
-        return [self.quantity(chunk)]
+        values = self.quantity(chunk)
+        return [1 - values, values] if full else [values]
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def learn_quantity(variable: variables.Numeric, rows: Observations) -> Quantity:
     statistics: dict[str, float] = {}
     for key, expression in variable.statistics:
         part = Quantity(key, expression)
-        powers = _learn_recurrence(Powers(f"scale({key})", part, 1), rows)
+        powers = _learn_recurrence(Powers(variable.name, part, 1), rows)
         statistics[f"mean {key}"] = powers.centres[0]
         statistics[f"sd {key}"] = powers.norms[1] * (rows.n.sum() / (rows.n.sum() - 1)) ** 0.5
     column = variable.expression.bare_column

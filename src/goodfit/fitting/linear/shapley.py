@@ -7,14 +7,20 @@ import math
 
 import numpy as np
 
+from goodfit.fitting.linear.solve import LinearSolution, solve_linear
 from goodfit.fitting.linear.terms import TermSums
 from goodfit.numerics.compiled import Bools, Floats
 
 MOST_EXACT_TERMS = 15
 
 
-def shapley(sums: TermSums, seed: int) -> tuple[Floats, Floats]:
+def shapley(solution: LinearSolution, seed: int) -> tuple[Floats, Floats]:
     """Return the shares, and their standard errors from sampling orders: zero when exact."""
+    design = solution.design.free_of_references()
+    if design.terms != solution.design.terms:
+        rows = solution.observations.checked()
+        solution = solve_linear(solution.model, solution.response, design, rows)
+    sums = TermSums(solution)
     if len(sums.terms) <= MOST_EXACT_TERMS:
         return _exact(sums), np.zeros(len(sums.terms))
     pairs = int(np.clip(2e9 / (len(sums.solution.names) + 2) ** 3, 10, 2000))

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from goodfit.fitting.linear.solve import LinearSolution, solve_products
+from goodfit.fitting.robust import wald_f
+from goodfit.fitting.solution import lengths
 from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.elimination import Solved
-from goodfit.stats import distributions, likelihood, metrics
+from goodfit.stats import distributions, metrics
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -88,7 +90,7 @@ class TermSums:
         """Return what each term adds last, among the terms that do not contain it (type II)."""
         shares, df = np.empty(len(self.terms)), self._by_term(self._kept)
         slow = self.within.any(axis=1) | (not self._kept.all())
-        spread, coordinates = self._full.spread[0, :, int(self.centred) :], self._coordinates()
+        spread, coordinates = self._full.spread[0, :, int(self.centred) :], self._columns[:, -1]
         for term in np.flatnonzero(~slow):
             directions = np.linalg.qr(spread[:, self._owners == term])[0]
             shares[term] = np.sum((coordinates @ directions) ** 2) / self._total
@@ -98,66 +100,82 @@ class TermSums:
         shares[slow] = np.where(df[slow] > 0, np.maximum(with_it[0] - without[0], 0), 0)
         return shares, df
 
-    def _coordinates(self) -> Floats:
-        """Return y along the orthonormal directions, without losing digits to cancellation."""
-        full = self._full
-        response = self._products[0, :-1, -1]
+    @cached_property
+    def _columns(self) -> Floats:
+        """The design's columns and then y, along the orthonormal directions."""
+        products = self._products[0, :-1, 1:]
         if not self.centred:
-            response = response + self._offsets[-1] * self._products[0, 0, :-1]
-        return np.asarray(np.sqrt(full.gains[0, :-1]) * np.sign(full.basis[0] @ response))
+            products = products + np.outer(self._products[0, 0, :-1], self._offsets[1:])
+        columns = self._full.basis[0] @ products
+        # The size of y's coordinates is known without the cancellation in that product.
+        columns[:, -1] = np.sqrt(self._full.gains[0, :-1]) * np.sign(columns[:, -1])
+        columns[0] = 0
+        return np.asarray(columns)
+
+    def robust_f(self, given: Bools, added: Bools | None, df: float) -> float:
+        """Return the Wald test of what some terms, or else all, add to the `given` ones."""
+        assert self.solution.errors is not None
+        columns = self._columns[:, :-1] / np.fmax(lengths(self._columns[:, :-1], 0), 1e-300)
+        old = columns[:, given[self._owners]]
+        new = columns if added is None else columns[:, added[self._owners]]
+        new = new - old @ np.linalg.lstsq(old, new, 1e-12)[0]
+        tested = np.linalg.svd(new, full_matrices=False)[0][:, : int(df)]
+        coordinates = self._columns[:, -1] / self.solution.scales[0, -1]
+        return wald_f(self.solution.errors, tested, coordinates)
 
     def _inflation(self) -> Floats:
         """Return Fox and Monette's generalised variance inflation of each term."""
         products = self._products[0, :-1, :-1]
-        if not self.centred:
+        if self.centred:
+            sums = products[0, 1:]
+            products = products[1:, 1:] - np.outer(sums, sums / products[0, 0])
+        else:
             lift = np.eye(len(products))
             lift[:, 0] += self._offsets[:-1]
             products = (lift @ products @ lift.T)[1:, 1:]
-        else:
-            products = products[1:, 1:] - np.outer(
-                products[0, 1:], products[0, 1:] / products[0, 0]
-            )
-        spread, found = (
-            self._full.spread[0, :, int(self.centred) :],
-            np.full(len(self.terms), np.nan),
-        )
+        spread = self._full.spread[0, :, int(self.centred) :]
+        found = np.full(len(self.terms), np.nan)
         for term in np.unique(self._owners[self._kept]):
             own = np.flatnonzero((self._owners == term) & self._kept)
             blocks = products[np.ix_(own, own)], spread[:, own].T @ spread[:, own]
             found[term] = math.exp(sum(np.linalg.slogdet(block)[1] for block in blocks))
         return found
 
+    def _tests(
+        self, shares: Floats, df: Floats, left: float, given: Bools
+    ) -> tuple[Floats, Floats]:
+        """Return F and p for what each term adds to those in its row of `given`."""
+        solution = self.solution
+        if solution.errors is None:
+            return distributions.f_test(shares, df, left, solution.df[0])
+        f = np.array(list(map(self.robust_f, given, np.identity(len(df), bool), df)))
+        return f, distributions.f_p_value(f, df, solution.df[0])
+
+    @np.errstate(all="ignore")
     def table(self) -> dict[str, Any]:
-        totals = self.solution.totals
-        left = (metrics.fvu(totals) if self.centred else 1 - metrics.r2_uncentered(totals))[0]
-        if not self.centred and left < 1e-3:
-            left = self._full.gains[0, -1] / self._total
-        with np.errstate(all="ignore"):
-            whole = (
-                metrics.tss(totals)[0]
-                + (not self.centred) * totals.in_units(totals.weight * totals.mean_y**2, 2)[0]
-            )
-            shares, df = (
-                self._by_term(self._full.gains[0, 1:-1]) / self._total,
-                self._by_term(self._kept),
-            )
-            dropped, dropped_df = self._dropped()
-            df_resid = likelihood.df_resid(totals)[0]
-            f, p_value = distributions.f_test(shares, df, left, df_resid)
-            drop_f, drop_p_value = distributions.f_test(dropped, dropped_df, left, df_resid)
-            return {
-                "term": [term.name for term in self.terms],
-                "df": df.astype(int),
-                "sum_sq": shares * whole,
-                "f": f,
-                "p_value": p_value,
-                "drop_df": dropped_df.astype(int),
-                "drop_sum_sq": dropped * whole,
-                "drop_f": drop_f,
-                "drop_p_value": drop_p_value,
-                "partial_r2": dropped / (dropped + left),
-                "vif": self._inflation(),
-            }
+        totals, itself = self.solution.totals, np.identity(len(self.terms), bool)
+        left, whole = metrics.fvu(totals)[0], metrics.tss(totals)[0]
+        if not self.centred:
+            left = 1 - metrics.r2_uncentered(totals)[0]
+            left = self._full.gains[0, -1] / self._total if left < 1e-3 else left
+            whole += totals.in_units(totals.weight * totals.mean_y**2, 2)[0]
+        shares = self._by_term(self._full.gains[0, 1:-1]) / self._total
+        df, (dropped, dropped_df) = self._by_term(self._kept), self._dropped()
+        f, p_value = self._tests(shares, df, left, np.tri(len(df), k=-1, dtype=bool))
+        drop_f, drop_p_value = self._tests(dropped, dropped_df, left, ~(self.within | itself))
+        return {
+            "term": [term.name for term in self.terms],
+            "df": df.astype(int),
+            "sum_sq": shares * whole,
+            "f": f,
+            "p_value": p_value,
+            "drop_df": dropped_df.astype(int),
+            "drop_sum_sq": dropped * whole,
+            "drop_f": drop_f,
+            "drop_p_value": drop_p_value,
+            "partial_r2": dropped / (dropped + left),
+            "vif": self._inflation(),
+        }
 
     def gains(self, places: Floats | Ints) -> Floats:
         """Return each term's share, as (order, term), when the terms enter by their `places`."""

@@ -54,9 +54,9 @@ def nested_table(result: Comparison, detail: Detail) -> Table:
         )
         for t in tests
     ]
-    note = "A small p favours the larger model." + " For curves the test is approximate." * any(
-        t.approximate for t in tests
-    )
+    note = "A small p favours the larger model."
+    note += " For curves the test is approximate." * any(t.approximate for t in tests)
+    note += " Robust errors give Wald tests." * any(t.cov != "classical" for t in tests)
     return table_of("Nested models", ("nested model", "within", "F", "df", "p"), rows, "<<>", note)
 
 
@@ -89,7 +89,8 @@ def comparison(result: Comparison, detail: Detail) -> Document:
     ) or result.ranking_findings
     verdict, tables = [conclusion(result, findings)], [ranking_table(result, detail)]
     if isinstance(winner := result.fits.get(result.best or ""), Fit):
-        verdict.append(r2_sentence(winner, "Its R²", "; R² cannot choose between models"))
+        subject = "Its R²" if result._same_scale else f"For {winner.response}, its R²"
+        verdict.append(r2_sentence(winner, subject, "; R² cannot choose between models"))
         verdict.append(check_sentence(detail.diagnosis))
         tables.append(parameter_table(winner, detail, f"Estimates for {result.best}"))
         findings += tuple(f for f in winner.findings if f.severity.at_least(Severity.WARNING))

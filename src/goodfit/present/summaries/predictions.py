@@ -37,10 +37,7 @@ def _difference_table(result: PredictionComparison, detail: Detail) -> Table:
         )
     header = "difference", "in R²", f"{digits.level(detail.level)} low", "high", "p", "in rmse"
     pairs = math.comb(len(result.ranking), 2)
-    note = (
-        "Paired on the same rows"
-        + f", and corrected for {pairs} pairs; the intervals are stricter than p" * (pairs > 1)
-    )
+    note = "Paired on the same rows" + f", and corrected for {pairs} pairs" * (pairs > 1)
     return table_of("Differences", header, rows, "<>", f"{note}.")
 
 
