@@ -212,3 +212,80 @@ def test_shared_parameters_equal_one_joint_equation(reference):
     assert shared.overall.aic == pytest.approx(joint.aic)
     (test,) = gf.compare([separate, shared]).f_tests
     assert test.f == pytest.approx((joint.rss - separate.rss.sum()) / (separate.rss.sum() / 19))
+
+
+def centred(x, a, b):
+    return a + b * (x - x.mean())
+
+
+def accumulated(x, a, k):
+    return a * np.cumsum(np.exp(-k * x))
+
+
+@pytest.mark.parametrize(
+    ("function", "n"), [(centred, 40_000), (accumulated, 40), (accumulated, 6000)]
+)
+def test_a_function_of_all_of_x_gets_all_of_it(function, n):
+    x = np.linspace(0, 10, n)
+    y = function(x, 2, 0.5) + np.random.default_rng(0).normal(0, 0.01, n)
+    best, covariance = curve_fit(function, x, y, [2, 0.5], xtol=1e-14, ftol=1e-14)
+    twice = {"x": np.tile(x, 2), "y": np.tile(y, 2), "g": np.repeat([0, 1], n)}
+    start = dict(zip(gf.fit(function, (x[:9], y[:9])).params, (1.9, 0.45), strict=True))
+    for fit in (
+        gf.fit(function, (x, y), start=start),
+        gf.fit(function, twice, by="g", start=start)[1],
+    ):
+        assert list(fit.params.values()) == pytest.approx(best, rel=1e-7)
+        assert fit.covariance == pytest.approx(covariance, rel=1e-4, abs=1e-15)
+        assert fit.rss == pytest.approx(np.sum((y - function(x, *best)) ** 2))
+        assert fit.leverage.sum() == pytest.approx(2) and not fit.diagnose().findings[1:]
+    assert fit.cross_validate(3).rmse < 0.02 and fit.plot().axes
+    with pytest.raises(gf.GoodfitError, match="depends on the others"):
+        fit.invert([1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("with_start", [False, True])
+def test_a_peak_narrower_than_a_sample_is_kept(seed, with_start):
+    x = np.linspace(0, 1000, 6000)
+    truth = np.exp(-(((x - 300) / 30) ** 2) / 2) + 2 * np.exp(-(((x - 700) / 0.15) ** 2) / 2)
+    noise = np.random.default_rng(seed).normal(0, 0.02, len(x))
+    start = {"center_1": 300, "width_1": 30, "center_2": 700, "width_2": 0.15} if with_start else {}
+    fit = gf.fit("y = gaussian(x) + gaussian(x) + c", {"x": x, "y": truth + noise}, start=start)
+    assert fit.rss <= noise @ noise and "start-replaced" not in codes(fit)
+
+
+def test_every_one_of_many_groups_finds_its_peak():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 100)
+    noise = rng.normal(0, 0.05, (200, 100))
+    y = np.exp(-(((x - rng.uniform(1, 9, (200, 1))) / 0.15) ** 2) / 2) + 0.2 * x + noise
+    data = {"x": np.tile(x, 200), "y": y.ravel(), "well": np.repeat(range(200), 100)}
+    fits = gf.fit("y = a*exp(-((x - m)/s)^2/2) + c + d*x", data, by="well")
+    assert (fits.rss <= np.square(noise).sum(axis=1)).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_sine_at_uneven_times_comes_out_in_one_form(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 100, 80)
+    y = np.sin(5 * x - 2) + rng.normal(0, 0.1, 80)
+    best = curve_fit(lambda x, a, w, p, c: a * np.sin(w * x + p) + c, x, y, [1, 5, -2, 0])[0]
+    fit = gf.fit("y = a*sin(w*x + p) + c", {"x": x, "y": y})
+    assert list(fit.params.values()) == pytest.approx(best, abs=1e-5)
+
+
+def test_no_inhibition_leaves_its_constant_undetermined():
+    x = np.geomspace(0.1, 20, 12)
+    for seed in range(12):
+        data = {"x": x, "y": x / (1.2 + x) + np.random.default_rng(seed).normal(0, 0.02, 12)}
+        plain, wider = gf.compare(
+            ["y = michaelis_menten(x)", "y = substrate_inhibition(x)"], data
+        ).fits.values()
+        assert wider.rss <= plain.rss * (1 + 1e-9)
+        assert wider.params["Ki"] < 1e6 or "not-identifiable" in codes(wider)
+
+
+def test_a_decay_that_grows_says_so():
+    rising = {"x": [1, 2, 3, 4, 5], "y": [1, 2.1, 3.9, 8.2, 16]}
+    assert "reversed" in codes(gf.fit("y = exponential_decay(x)", rising))
+    assert "reversed" not in codes(gf.fit("y = exponential_growth(x)", rising))

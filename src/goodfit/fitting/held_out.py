@@ -15,7 +15,6 @@ from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.resampling import STACKED_ROWS, refit_each
 from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import as_floats
 from goodfit.numerics.compiled import Floats
 from goodfit.numerics.segments import group_of_rows, sort_by_group
 
@@ -145,7 +144,6 @@ def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> 
 
 def _curve_errors(solution: CurveSolution, folds: Folds, params: Floats, chunk: Chunk) -> Floats:
     form, own = solution.curve.form, params[folds.of(chunk), group_of_rows(chunk.starts)]
-    columns = {name: as_floats(chunk.values[name]) for name in form.columns}
-    predicted = form.evaluate(columns, list(own.T.copy()), len(chunk))[0]
+    predicted = form.evaluate(solution.curve.columns(chunk), list(own.T.copy()), len(chunk))[0]
     usable = np.isfinite(predicted) & ~np.isnan(own).any(axis=1)
     return np.where(usable, solution.response(chunk) - predicted, np.nan)

@@ -30,6 +30,11 @@ def invert(solution: Solution, y: Floats, level: float, replicates: int) -> dict
     column = only_predictor(solution)
     if column is None or len(solution.response.expression.columns) > 1:
         raise GoodfitError("Inverse prediction needs a model with exactly one numeric predictor.")
+    if solution.needs_own_rows:
+        raise GoodfitError(
+            "The function's value at one x depends on the others, so it cannot be inverted. "
+            "Write it so that each value depends on its own x alone."
+        )
     x = as_floats(solution.observations.checked().sample(100_000).values[column])
     targets = solution.response.unchecked(chunk_of({measured_column(solution): y}))
     curve = _Curve(solution, column, x, level, replicates)

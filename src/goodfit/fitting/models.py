@@ -5,22 +5,20 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
-
 from goodfit.data.chunk import Columns
 from goodfit.data.columns import ColumnKind, find_column
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, nearest
 from goodfit.fitting.curves.curve import Curve, Form
 from goodfit.fitting.curves.solve import solve_curve
+from goodfit.fitting.curves.trial import tried
 from goodfit.fitting.linear.design import FormulaDesign, columns_of
 from goodfit.fitting.linear.encodings import learn_quantity
 from goodfit.fitting.linear.solve import solve_linear
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import as_floats
 from goodfit.models import formula, functions, variables
-from goodfit.models.equation import Equation, read_equation
+from goodfit.models.equation import read_equation
 from goodfit.models.library import LIBRARY
 from goodfit.models.syntax import ModelText, Node, parse_model
 from goodfit.models.variables import Numeric, Variable
@@ -78,7 +76,7 @@ class CurveModel:
     def solve(self, rows: Observations) -> Solution:
         curve = self.curve
         if self.function:
-            curve = _checked_against(self.function, curve, rows)
+            curve, rows = tried(self.function, curve, rows)
         return solve_curve(self.text, learn_quantity(self.response, rows), curve, rows)
 
 
@@ -214,33 +212,3 @@ def read_function(
     text = f"{response} = {getattr(function, '__name__', 'f')}({', '.join((*columns, *params))})"
     curve = options.curve(functions.read_function(function, columns, params))
     return CurveModel(text, variables.column_variable(response), curve, function)
-
-
-def _checked_against(function: Callable[..., Any], curve: Curve, rows: Observations) -> Curve:
-    """Call the function on real rows: its own errors must show, and its record must be true."""
-    chunk, form = (
-        rows.survey.firsts if rows.held is None else rows.held.take(slice(0, 64)),
-        curve.form,
-    )
-    x = np.array([as_floats(chunk.values[name]) for name in form.columns])
-    params = np.where(np.isnan(curve.start), np.linspace(0.7, 1.3, len(form.params)), curve.start)
-    with np.errstate(all="ignore"):
-        try:
-            direct = function(x[0] if len(x) == 1 else x, *params[curve.places])
-        except ArithmeticError:
-            return curve
-        except (TypeError, ValueError, IndexError) as error:
-            raise GoodfitError(
-                f"The function failed on the data ({error}). It gets all of x as one array, so "
-                "use NumPy's functions (np.exp, np.where) rather than math's, or 'if'."
-            ) from error
-    if not isinstance(form, Equation):
-        return curve
-    recorded = form.evaluate(
-        dict(zip(form.columns, x, strict=True)), params[curve.places], len(chunk)
-    )
-    if np.allclose(recorded[0], direct, 1e-9, 0, equal_nan=True):
-        return curve
-    order = curve.places
-    box = functions.BlackBox(function, form.columns, form.params)
-    return Curve(box, form.params, 0, 0, curve.start[order], curve.lower[order], curve.upper[order])

@@ -83,6 +83,11 @@ class Solution(ABC):
     def refit(self, observations: Observations, response: Quantity | None = None) -> "Solution":
         """Return the same model fitted afresh to other rows, or to another response."""
 
+    @property
+    def needs_own_rows(self) -> bool:
+        """Whether the model's value at one x depends on the other x beside it."""
+        return False
+
     def undetermined(self, chunk: Chunk) -> Bools:
         """Return the new rows at which other solutions, as good as this one, would differ."""
         return np.zeros(len(chunk), bool)

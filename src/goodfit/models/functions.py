@@ -5,10 +5,10 @@ equation, with exact derivatives and the full start search. Otherwise it stays a
 """
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -16,7 +16,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from goodfit.errors import GoodfitError
 from goodfit.models.equation import MOST_PARAMS, Component, Equation
 from goodfit.models.expression import UNARY, Builder, Expression
-from goodfit.numerics.compiled import Floats
+from goodfit.numerics.compiled import Floats, Ints
 
 _UFUNCS = {
     **{name: name for name in UNARY},
@@ -31,6 +31,7 @@ _UFUNCS = {
     "maximum": "max",
 }
 _STEP = 6e-6  # the cube root of epsilon, for central differences
+ROW = "(row)"  # a column that numbers the rows, for a function that needs all of x
 
 
 class _Symbol(NDArrayOperatorsMixin):
@@ -53,6 +54,13 @@ class _Symbol(NDArrayOperatorsMixin):
         raise TypeError("A symbol has no values.")
 
 
+class Context(NamedTuple):
+    """The predictors of all the fitted rows, sorted by group."""
+
+    x: Floats
+    starts: Ints
+
+
 @dataclass(frozen=True)
 class BlackBox:
     """A function that is known only by its values."""
@@ -63,19 +71,44 @@ class BlackBox:
     components: tuple[Component, ...] = ()
     derived: Mapping[str, Expression] = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
+    # Set if the function uses x as a whole, as in x - x.mean() or in solving an ODE.
+    context: Context | None = field(default=None, compare=False)
 
     def evaluate(
         self, columns: Mapping[str, Any], params: Any, rows: int, slopes: bool = False
     ) -> Floats:
         x = np.array([np.broadcast_to(columns[name], rows) for name in self.columns], float)
-        if not any(np.ndim(value) for value in params):
+        context = self.context if ROW in columns else None
+        places = columns[ROW].astype(np.int64) if context else np.zeros(0, np.int64)
+        if not (context or any(np.ndim(value) for value in params)):
             return self._at(x, np.array(params, float), slopes)
         # The function takes one number per parameter: call it for each run of equal parameters.
         table = np.array([np.broadcast_to(value, rows) for value in params])
-        edges = [0, *(np.flatnonzero((table[:, 1:] != table[:, :-1]).any(axis=0)) + 1), rows]
-        runs = pairwise(edges)
-        return np.hstack([self._at(x[:, a:b], table[:, a], slopes) for a, b in runs])
+        groups = np.searchsorted(context.starts, places, "right") if context else np.zeros(rows)
+        begins = np.flatnonzero(np.diff(np.vstack([table, groups]), prepend=np.nan).any(axis=0))
+        out = np.empty((1 + slopes * len(table), rows))
+        for a, b in pairwise([*begins, rows]):
+            if context:
+                first, last = context.starts[groups[a] - 1 : groups[a] + 1]
+                whole = self._at(context.x[:, first:last], table[:, a], slopes)
+                out[:, a:b] = whole[:, places[a:b] - first]
+            else:
+                out[:, a:b] = self._at(x[:, a:b], table[:, a], slopes)
+        return out
 
+    def is_pointwise(self, x: Floats, tried: Iterable[Floats]) -> bool:
+        """Return whether a few rows on their own get the values that they get among all."""
+        middle = x.shape[1] // 2
+        for params, rows in product(tried, (slice(middle, None, 2), slice(middle, middle + 1))):
+            try:
+                some, whole = self._value(x[:, rows], params), self._value(x, params)
+            except (GoodfitError, IndexError, TypeError):
+                return False
+            if not np.allclose(some, whole[rows], 1e-12, 0, equal_nan=True):
+                return False
+        return True
+
+    @np.errstate(all="ignore")
     def _at(self, x: Floats, params: Floats, slopes: bool) -> Floats:
         out = [self._value(x, params)]
         for j in range(len(params) if slopes else 0):
@@ -94,7 +127,7 @@ class BlackBox:
         return np.array(out)
 
     def _value(self, x: Floats, params: Floats) -> Floats:
-        if not np.isfinite(params).all():
+        if not (np.isfinite(params).all() and x.size):
             return np.full(x.shape[1], np.nan)
         try:
             with np.errstate(all="ignore"):

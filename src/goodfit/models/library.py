@@ -25,6 +25,7 @@ class Entry:
     derived: Mapping[str, str] = field(default_factory=dict)
     positive: tuple[str, ...] = ()
     positions: tuple[str, ...] = ()  # parameters and derived quantities that are values of x
+    directed: tuple[str, ...] = ()  # derived quantities that the curve's name says are positive
     # Each returns where it applies, and an equivalent solution that is preferred there.
     canonical: tuple[Callable[[Values], tuple[Any, Values]], ...] = ()
     plateaus: tuple[str, ...] = ()  # a bound on the lower or the upper one holds for both
@@ -117,6 +118,7 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill"),
         lambda m: _sigmoids(m, "ec50", "hill"),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        directed=("span",),
         plateaus=("bottom", "top"),
         stable="bottom/(1 + 1/(ec50/x)^hill) + top/(1 + (ec50/x)^hill)",
         positive=("ec50",),
@@ -183,6 +185,7 @@ _ENTRIES = (
         ("initial", "rate"),
         _rates,
         {"doubling_time": "log(2)/rate"},
+        directed=("doubling_time",),
     ),
     Entry(
         "exponential_decay",
@@ -191,6 +194,7 @@ _ENTRIES = (
         ("initial", "rate"),
         _rates,
         {"half_life": "log(2)/rate", "lifetime": "1/rate"},
+        directed=("half_life",),
     ),
     Entry(
         "exponential_rise",
@@ -199,6 +203,7 @@ _ENTRIES = (
         ("plateau", "rate"),
         _rates,
         {"half_time": "log(2)/rate"},
+        directed=("half_time",),
         positions=("half_time",),
     ),
     Entry(
@@ -208,6 +213,7 @@ _ENTRIES = (
         ("fast", "fast_rate", "slow", "slow_rate"),
         lambda m: [{"fast_rate": n / m.span, "slow_rate": 1 / m.span} for n in (4, 15, 60)],
         {"fast_half_life": "log(2)/fast_rate", "slow_half_life": "log(2)/slow_rate"},
+        directed=("slow_half_life",),
         canonical=(
             lambda p: (
                 p["fast_rate"] < p["slow_rate"],

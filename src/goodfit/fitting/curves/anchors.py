@@ -33,6 +33,17 @@ class Route(NamedTuple):
     anchor: str
     links: tuple[Link, ...]  # from the anchor, whose link is first, down to the parameter
 
+    @property
+    def is_frequency(self) -> bool:
+        scaled = any(link.sibling_varies and link.op in "*/" for link in self.links)
+        return self.anchor == "angle" and scaled
+
+    @property
+    def is_phase(self) -> bool:
+        return self.anchor == "angle" and all(
+            link.sibling is None or link.op in "+-" for link in self.links
+        )
+
 
 @lru_cache(maxsize=256)
 def plan(

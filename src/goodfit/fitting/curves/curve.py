@@ -1,5 +1,6 @@
 """A curve with the user's start values and bounds, arranged for the solver."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.data.chunk import Chunk
 from goodfit.errors import GoodfitError, unknown
+from goodfit.fitting.curves import anchors
+from goodfit.fitting.values import as_floats
 from goodfit.models.equation import Equation
 from goodfit.models.expression import Expression
-from goodfit.models.functions import BlackBox
+from goodfit.models.functions import ROW, BlackBox
 from goodfit.numerics.compiled import Bools, Floats, Ints
 
 Form = Equation | BlackBox
@@ -76,6 +80,15 @@ class Curve:
         given = np.array([starts.get(name, math.nan) for name in names])
         return cls(form, names, len(linear), len(set(shared)), given, lower, upper)
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the form is evaluated from, on its own rows."""
+        bound = isinstance(self.form, BlackBox) and self.form.context is not None
+        return (*self.form.columns, *[ROW] * bound)
+
+    def columns(self, chunk: Chunk) -> dict[str, Floats]:
+        return {name: as_floats(chunk.values[name]) for name in self.inputs if name in chunk.values}
+
     @cached_property
     def places(self) -> Ints:
         """Where each of the form's parameters is in the solver's order."""
@@ -93,6 +106,20 @@ class Curve:
     @cached_property
     def periodic(self) -> bool:
         return isinstance(self.form, Equation) and _is_periodic(self.form.expression)
+
+    @cached_property
+    def routes(self) -> dict[int, anchors.Route]:
+        """How each searched parameter gets a size, in an order in which that can be done."""
+        if not isinstance(self.form, Equation):
+            return {}
+        wanted = tuple(itertools.compress(self.names, self.searched))
+        fixed = tuple(itertools.compress(self.names, ~self.free))
+        found = anchors.plan(self.form.expression, wanted, fixed)
+        return {self.names.index(name): route for name, route in found}
+
+    @cached_property
+    def phases(self) -> Bools:
+        return np.isin(range(len(self.names)), [j for j, r in self.routes.items() if r.is_phase])
 
     @cached_property
     def kinked(self) -> Bools:

@@ -56,9 +56,11 @@ def determine(problem: Problem, jobs: Jobs) -> Determined:
             at = np.nonzero(doubtful)
             along = inverses[at[0], :, at[1]] / inflation[at][:, None]
             steps = np.einsum("gi,gij->gj", along, spread[at[0]]) * np.sqrt(variances[at[0], None])
-            loose[at] = ~_is_bowl(
-                problem, jobs, at[0], _PROBE * steps, _PROBE**2 * variances[at[0]]
-            )
+            # With the others following, and alone: on a plateau they can make up the rise.
+            alone = np.identity(k)[at[1]] * (per_length[at] * np.sqrt(variances[at[0]]))[:, None]
+            for probe in (steps, alone):
+                rise = _PROBE**2 * variances[at[0]]
+                loose[at] |= ~_is_bowl(problem, jobs, at[0], _PROBE * probe, rise)
     return Determined(spread, loose)
 
 

@@ -40,15 +40,9 @@ def draw(problem: Loaded, groups: Ints, dice: Dice, base: Floats, keep: Bools) -
     """Return (group, draw, parameter) values, taken from each group's `base` where `keep` says."""
     curve = problem.curve
     params = np.where(np.isnan(base), 1.0, base)[:, None, :].repeat(dice.count, axis=1)
-    routes: dict[str, Route | None] = {
-        n: None for n, s in zip(curve.names, curve.searched, strict=True) if s
-    }
-    if isinstance(curve.form, Equation):
-        fixed = tuple(name for name, free in zip(curve.names, curve.free, strict=True) if not free)
-        routes = dict(anchors.plan(curve.form.expression, tuple(routes), fixed))
     with np.errstate(all="ignore"):
-        for name, route in routes.items():
-            j = curve.names.index(name)
+        for j in curve.routes or np.flatnonzero(curve.searched).tolist():
+            route = curve.routes.get(j)
             values = _blind(problem, groups, dice)
             if route:
                 trust = 0.92 if route.cost < anchors.GUESSWORK - 1 else 0.6
@@ -91,10 +85,10 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     """Draw a value at the route's anchor, and invert the expression down to the parameter."""
     assert isinstance(problem.curve.form, Equation)
     rows = np.stack([_random_rows(problem, groups, dice) for _ in range(2)])
-    is_angle = route.anchor == "angle"
-    is_frequency = is_angle and any(link.sibling_varies and link.op in "*/" for link in route.links)
+    is_angle, is_frequency = route.anchor == "angle", route.is_frequency
     if is_frequency:
-        rows = _far_apart(route, problem, groups)[:, :, None].repeat(dice.count, axis=2)
+        ends, most = _sampling(route, problem, groups)
+        rows = ends[:, :, None].repeat(dice.count, axis=2)
     items = tuple(link.sibling for link in route.links if link.sibling is not None)
     values = dict(
         zip(problem.curve.names, np.tile(params.reshape(-1, params.shape[2]).T, 2), strict=True)
@@ -105,8 +99,9 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     top, *links = route.links
     here, there = siblings.get(top.sibling, (None, None))
     if is_frequency:
-        most = np.maximum(problem.sizes[groups, None] / 2, 3)
-        target = 2 * np.pi * dice.either(0.5, dice.between(0.25, most), dice.uniform(0, most))
+        usual = np.maximum(problem.sizes[groups, None] / 2, 3)
+        cycles = dice.uniform(0, dice.either(0.5, usual, np.clip(most[:, None], usual, 5 * usual)))
+        target = 2 * np.pi * dice.either(0.4, dice.between(0.25, usual), cycles)
     elif route.anchor == "response":
         target = problem.rows.y[rows[0]] * 10 ** (0.3 * dice.normal())
     else:
@@ -122,16 +117,22 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     return np.asarray(np.broadcast_to(np.abs(target) if is_frequency else target, params.shape[:2]))
 
 
-def _far_apart(route: Route, problem: Loaded, groups: Ints) -> Ints:
-    """Return each group's rows with the greatest and the least of the column on the route."""
+def _sampling(route: Route, problem: Loaded, groups: Ints) -> tuple[Ints, Floats]:
+    """Return each group's rows with the greatest and the least of the column on the route.
+
+    Also return how many cycles between them it can resolve: at uneven times, more than n/2.
+    """
     assert isinstance(problem.curve.form, Equation)
     expression = problem.curve.form.expression
     item = next(link.sibling for link in route.links if link.sibling_varies and link.op in "*/")
     name = next(c for c in expression.columns if expression.depends_on("column", [c])[item or 0])
     order = np.lexsort([problem.columns[name], group_of_rows(problem.rows.starts)])
-    return np.stack(
-        [order[problem.rows.starts[groups + 1] - 1], order[problem.rows.starts[groups]]]
-    )
+    x, starts = problem.columns[name][order], problem.rows.starts
+    gaps = np.diff(x, append=np.inf)
+    gaps[starts[1:] - 1] = np.inf
+    closest = np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), starts[:-1])[groups]
+    ends = np.stack([starts[groups + 1] - 1, starts[groups]])
+    return order[ends], (x[ends[0]] - x[ends[1]]) / closest / 2
 
 
 def _at_anchor(anchor: str, link: Link, here: Any, there: Any, dice: Dice) -> Any:

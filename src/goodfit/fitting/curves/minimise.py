@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goodfit.data.chunk import Chunk
-from goodfit.fitting.curves import entries
+from goodfit.fitting.curves import doubts, entries
 from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.determined import determine, generic_rank
 from goodfit.fitting.curves.problems import (
@@ -25,16 +25,13 @@ from goodfit.fitting.values import Quantity
 from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.descent import Jobs
 from goodfit.numerics.marquardt import Status
-from goodfit.numerics.segments import group_of_rows
 
 # The search sees this many rows of a larger group, or the second number if that was not enough.
 SEARCHED_ROWS = 1_500, 30_000
 _MOST_ROWS_SEARCHED_WHOLE, MOST_ROWS_IN_A_KERNEL = 5_000, 50_000
-_FIRST_TRY, _PROJECTED, _LAST_TRY = (
-    Effort(100, 0, 1e-11),
-    Effort(400, 400, 1e-7),
-    Effort(1500, 1500, 1e-11),
-)
+_FIRST_TRY, _FROM_A_START = Effort(100, 0, 1e-11), Effort(300, 1, 1e-11)
+_PROJECTED, _LAST_TRY = Effort(400, 400, 1e-7), Effort(1500, 1500, 1e-11)
+_ONLY = np.zeros(1, np.int64)
 
 
 class Minima(NamedTuple):
@@ -137,7 +134,7 @@ def minimise(problem: Loaded) -> Minima:
         starts = entries.canonical(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
     first = _finish(problem, groups, starts, _FIRST_TRY)
     minima = summarise(problem, first)
-    doubtful = np.flatnonzero(~(minima.sound & _fits_well(problem, first.rss)))
+    doubtful = np.flatnonzero(~(minima.sound & doubts.fits_well(problem, first.params, first.rss)))
     if len(doubtful):
         best = Best(problem)
         best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
@@ -154,10 +151,14 @@ def minimise(problem: Loaded) -> Minima:
 def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
     alone = len(problem.sizes) <= FEW_GROUPS
     minima, rss = _search_and_finish(problem, groups, best, seeds, alone)
-    # A short search that leaves a clear effect on a plateau has probably missed its minimum.
-    again = np.flatnonzero(~minima.sound & (rss < 0.5 * _total_squares(problem)[groups]))
-    again = again[minima.rank[again] == problem.curve.free.sum()]
-    if len(again) and not alone:
+    if alone:
+        return minima, rss
+    # A short search has probably missed if it leaves a clear effect on a plateau, or much unfitted.
+    doubtful = ~minima.sound & (rss < 0.5 * doubts.total_squares(problem)[groups])
+    doubtful |= doubts.leaves_a_pattern(problem, groups, minima.params)
+    doubtful |= doubts.stands_out(problem, groups, rss)
+    again = np.flatnonzero(doubtful & (minima.rank == problem.curve.free.sum()))
+    if len(again):
         found, rss[again] = _search_and_finish(problem, groups[again], best, seeds[again], True)
         minima.put(again, found)
     return minima, rss
@@ -178,33 +179,6 @@ def _search_and_finish(
     if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
         minima.rank[flat] = generic_rank(problem, groups[flat], minima.params[flat])
     return minima, jobs.rss
-
-
-def _total_squares(problem: Loaded) -> Floats:
-    rows = problem.rows
-    firsts, weights = rows.starts[:-1], rows.roots
-    # Relative to each group's first weight, since the squares of these roots could underflow.
-    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
-    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
-    deviations = rows.y - np.repeat(means, problem.sizes)
-    return np.add.reduceat(np.square(deviations * weights), firsts)
-
-
-def _fits_well(problem: Loaded, rss: Floats) -> Bools:
-    """Return where a simple curve leaves so little that no other minimum is worth looking for."""
-    curve, rows = problem.curve, problem.rows
-    if not curve.simple or not curve.searched.any():
-        return np.full(len(rss), curve.simple)
-    tss, weights = _total_squares(problem), rows.roots
-    well = rss < 0.02 * tss
-    if len(rows.columns) == 1 and (noisy := ~well & (rss < 0.5 * tss)).any():
-        # Noisy data: the fit should leave no more than the scatter between neighbouring points.
-        group = group_of_rows(rows.starts)
-        order = np.flatnonzero(noisy[group])
-        order = order[np.lexsort([rows.columns[0, order], group[order]])]
-        steps = np.diff(rows.y[order]) * weights[order[1:]] * (np.diff(group[order]) == 0)
-        well |= noisy & (rss < 0.6 * np.bincount(group[order[1:]], steps**2, len(rss)))
-    return np.asarray(well)
 
 
 def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints, Minima]:
@@ -242,17 +216,34 @@ def minimise_large(
     whole: Callable[[Loaded], Problem],
 ) -> Minima:
     """Search a sample of one group's rows, and finish on all of them."""
-    only = np.zeros(1, np.int64)
+    attempts: list[tuple[float, Minima]] = []
     for most in SEARCHED_ROWS:
         part = load(curve, response, sample(most))
         rough, problem = minimise(part), whole(part)
-        jobs = _finish(problem, only, rough.params)
-        minima = summarise(problem, jobs)._replace(replaced=rough.replaced)
+        jobs, replaced = _finish(problem, _ONLY, rough.params), rough.replaced
+        if replaced[0]:
+            # The sample may lack the very feature that the user's start is aimed at.
+            own = _finish(problem, _ONLY, entries.guesses(part)[:, 0], _FROM_A_START)
+            if own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]:
+                jobs, replaced = own, ~replaced
+        minima = summarise(problem, jobs)._replace(replaced=replaced)
         if minima.loose.any():
             minima.rank[:] = rough.rank
-        # A narrow or weak feature can hide between the rows of a small sample.
-        rss, tss = part.descend(only, rough.params, MEASURE).rss, _total_squares(part)
-        clear = (tss - rss) * part.sizes > 15 * len(curve.names) * rss
-        if (minima.sound & rough.sound & clear).all() or rough.rank[0] < curve.free.sum():
+        attempts.append((np.nan_to_num(np.sqrt(jobs.rss) * problem.units, nan=np.inf)[0], minima))
+        sound = (minima.sound & rough.sound)[0]
+        if rough.rank[0] < curve.free.sum() or (sound and _saw_enough(part, problem, jobs)):
             break
-    return minima
+    return min(reversed(attempts), key=lambda attempt: attempt[0])[1]
+
+
+def _saw_enough(part: Loaded, whole: Problem, jobs: Jobs) -> bool:
+    """A narrow or weak feature can hide between the rows of a small sample."""
+    rss, tss = part.descend(_ONLY, jobs.params, MEASURE).rss[0], doubts.total_squares(part)[0]
+    if not (tss - rss) * part.sizes[0] > 15 * len(part.curve.names) * rss:
+        return False
+    if part.curve.simple or jobs.rss[0] < 1e-24:
+        return True
+    if isinstance(whole, Loaded):
+        return not doubts.leaves_a_pattern(whole, _ONLY, jobs.params)[0]
+    # The units of a sample and of all its rows make their sums of squares alike.
+    return bool(0.85 < rss / jobs.rss[0] < 1.15)

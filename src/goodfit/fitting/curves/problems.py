@@ -14,7 +14,7 @@ import numpy as np
 from goodfit.data.chunk import Chunk
 from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.observations import Observations
-from goodfit.fitting.values import Quantity, as_floats
+from goodfit.fitting.values import Quantity
 from goodfit.models import compiler
 from goodfit.models.equation import Equation
 from goodfit.numerics import descent, marquardt, tape
@@ -82,9 +82,9 @@ def rows_of(
     sizes = starts[1:] - starts[:-1]
     if not sizes.all():
         starts, sizes = np.unique(starts), sizes[sizes > 0]
-    columns = np.empty((len(curve.form.columns), len(chunk)))
-    for target, name in zip(columns, curve.form.columns, strict=True):
-        target[:] = as_floats(chunk.values[name])
+    columns = np.empty((len(curve.inputs), len(chunk)))
+    for target, values in zip(columns, curve.columns(chunk).values(), strict=True):
+        target[:] = values
     y = np.require(response.from_origin(chunk), requirements=["C", "A", "W"])
     roots = 1.0 if chunk.weights is None else np.sqrt(chunk.weights)
     if units is None:
@@ -120,7 +120,7 @@ class Loaded(Problem):
 
     @cached_property
     def columns(self) -> dict[str, Floats]:
-        return dict(zip(self.curve.form.columns, self.rows.columns, strict=True))
+        return dict(zip(self.curve.inputs, self.rows.columns, strict=True))
 
 
 class Called(Loaded):

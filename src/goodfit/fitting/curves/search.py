@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from goodfit.fitting.curves import anchors
 from goodfit.fitting.curves.draws import Dice, draw
 from goodfit.fitting.curves.problems import SCREEN, Called, Effort, Loaded
 from goodfit.models.equation import Equation
@@ -59,16 +58,16 @@ class Best:
 
     def _awkwardness(self, params: Floats) -> Floats:
         """Rank equivalent solutions: nearest the user's start, then with fewest negative values."""
-        start, searched = self._curve.start, self._curve.searched
+        curve = self._curve
+        start, phases, signed = curve.start, curve.phases, ~curve.phases
         with np.errstate(all="ignore"):
             distance = np.nansum(np.abs(params - start) / (np.abs(params) + np.abs(start)), axis=-1)
             # A sine aliases to higher frequencies, never to lower ones.
-            size = (
-                np.log(np.abs(params[..., searched]) + 1e-300).sum(axis=-1) * self._curve.periodic
-            )
-        return np.asarray(
-            distance + 1e-3 * ((params < 0) * (1 + searched)).sum(axis=-1) + 1e-6 * size
-        )
+            size = np.log(np.abs(params[..., curve.searched & signed]) + 1e-300).sum(axis=-1)
+        faults = (params < 0) * signed * (1 + curve.searched) + phases * (
+            np.abs(params) > np.pi
+        ) / 2
+        return np.asarray(distance + 1e-3 * faults.sum(axis=-1) + 1e-6 * size * curve.periodic)
 
     def offer(self, groups: Ints, params: Floats, rss: Floats, converged: Bools) -> Bools:
         """Consider some (group, candidate) points. Return which groups gained."""
@@ -155,9 +154,9 @@ def _simplify(problem: Loaded, groups: Ints, best: Best) -> None:
     if not isinstance(curve.form, Equation) or curve.form.components:
         return
     searched = np.flatnonzero(curve.searched)
-    routes = anchors.plan(curve.form.expression, tuple(curve.names[j] for j in searched), ())
-    angles = [curve.names.index(name) for name, route in routes if route.anchor == "angle"]
-    for j in searched[:16]:
+    angles = [j for j, route in curve.routes.items() if route.anchor == "angle"]
+    # Phases come last, as they can make up for the signs of the others.
+    for j in sorted(searched[:16], key=curve.phases.__getitem__):
         params = best.params[groups]
         if not ((params[:, j] < 0).any() or j in angles or not np.isnan(curve.start[j])):
             continue

@@ -1,5 +1,6 @@
 """A curve's solution, and what may be claimed about it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -18,7 +19,7 @@ from goodfit.fitting.curves.problems import Driven
 from goodfit.fitting.curves.shared import minimise_shared
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.solution import Solution, lengths
-from goodfit.fitting.values import Quantity, as_floats
+from goodfit.fitting.values import Quantity
 from goodfit.models.equation import Equation
 from goodfit.numerics.compiled import Bools, Floats
 from goodfit.numerics.moments import Moments
@@ -46,7 +47,7 @@ def _not_identifiable(s: "CurveSolution") -> Described:
     message = f"The data do not determine {quoted(names)}: other values fit equally well."
     if rank < s.curve.free.sum() and not s.curve.shared:
         message += f" Of {s.curve.free.sum()} parameters, only {rank} can be told apart."
-    x = _columns(s.curve, s.observations.held) if s.observations.held else {}
+    x = s.curve.columns(s.observations.held) if s.observations.held else {}
     for name in (name for name, values in x.items() if 0 < 50 * np.ptp(values) < abs(values[0])):
         message += f" {name!r} is far from zero: if it is a time, count it from its start."
     return message, {"parameters": names, "rank": rank}
@@ -80,6 +81,12 @@ def _outside_range(s: "CurveSolution") -> Described:
     return f"{listed(parts)}.", {"quantities": list(found)}
 
 
+def _reversed(s: "CurveSolution") -> Described:
+    names = [name for name, negative in s.against_name.items() if negative[0]]
+    message = f"The fit gives a negative {listed(names)}: it runs against the curve's name."
+    return message, {"quantities": names}
+
+
 @dataclass(frozen=True, eq=False)
 class CurveSolution(Solution):
     curve: Curve
@@ -98,6 +105,7 @@ class CurveSolution(Solution):
         ),
         Rule(kinds.AT_BOUND, lambda s: s.at_bound.any(axis=1) & s.converged, _at_bound),
         Rule(kinds.OUTSIDE_RANGE, lambda s: s.outside_range, _outside_range),
+        Rule(kinds.REVERSED, lambda s: s.anywhere(s.against_name.values()), _reversed),
         Rule(
             kinds.START_REPLACED,
             lambda s: s.replaced & s.converged,
@@ -190,8 +198,20 @@ class CurveSolution(Solution):
         return found
 
     @property
+    def against_name(self) -> dict[str, Bools]:
+        """For each derived quantity that should be positive, where it is not."""
+        names = [part.names[n] for part in self.curve.form.components for n in part.entry.directed]
+        return {name: self.derived[name][0] < 0 for name in names}
+
+    @property
+    def needs_own_rows(self) -> bool:
+        return self.curve.inputs != self.curve.form.columns
+
+    @property
     def outside_range(self) -> Bools:
-        flags = [outside for *_, outside in self.positions.values()]
+        return self.anywhere(outside for *_, outside in self.positions.values())
+
+    def anywhere(self, flags: Iterable[Bools]) -> Bools:
         return np.asarray(np.logical_or.reduce([np.zeros(len(self), bool), *flags]))
 
     def predict(self, chunk: Chunk) -> Floats:
@@ -202,7 +222,7 @@ class CurveSolution(Solution):
 
     def directions(self, chunk: Chunk, group: int = 0) -> Floats:
         slopes = self.curve.form.evaluate(
-            _columns(self.curve, chunk), self.params[group], len(chunk), True
+            self.curve.columns(chunk), self.params[group], len(chunk), True
         )
         used = self.spread[group].any(axis=0)
         return np.asarray(slopes[1:][used].T @ self.spread[group][:, used].T)
@@ -216,13 +236,9 @@ class CurveSolution(Solution):
         return solve_curve(self.model, response or self.response, curve, observations)
 
 
-def _columns(curve: Curve, chunk: Chunk) -> dict[str, Floats]:
-    return {name: as_floats(chunk.values[name]) for name in curve.form.columns}
-
-
 def _predict(curve: Curve, params: Floats, chunk: Chunk) -> Floats:
     per_row = params[0] if len(params) == 1 else np.repeat(params.T, np.diff(chunk.starts), axis=1)
-    return np.asarray(curve.form.evaluate(_columns(curve, chunk), per_row, len(chunk))[0])
+    return np.asarray(curve.form.evaluate(curve.columns(chunk), per_row, len(chunk))[0])
 
 
 def _misfit(

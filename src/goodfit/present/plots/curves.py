@@ -17,7 +17,7 @@ from goodfit.present.plots import marks
 from goodfit.present.plots.abscissa import Abscissa
 from goodfit.present.plots.canvas import BLUE, COLOURS, DASHES, INK, MARKERS, Canvas
 from goodfit.present.plots.lettering import name_axes, name_rows
-from goodfit.present.plots.scene import Scene
+from goodfit.present.plots.scene import MOST_ROWS, Scene
 
 Entries = list[tuple[Any, str]]
 
@@ -39,6 +39,10 @@ def _along(
     ax: Axes, axis: Abscissa, solution: Solution, x: Floats, like: Chunk, row: int = 0
 ) -> tuple[Floats, Chunk]:
     """Return where to draw a curve: throughout the range of x, if it is defined there."""
+    if solution.needs_own_rows:
+        own = solution.observations.sample(MOST_ROWS)
+        own = own.take(np.argsort(axis.values(own), kind="stable"))
+        return axis.values(own), own
     places = axis.steps(ax, x)
     try:
         solution.predict(axis.rows_at(places, like, row))
