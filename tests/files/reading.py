@@ -16,10 +16,10 @@ def gathered(table, values, labels=()):
     )
     for batch in table.batches(values, labels):
         for name in values:
-            found.values[name] += batch.values[name].to_list()
+            found.values[name] += [v if v == v else None for v in batch.values[name]]
         for name in labels:
             found.labels[name] += batch.labels[name].to_list()
-        first, height = batch.numbers, max(batch.values.height, batch.labels.height)
+        first, height = batch.numbers, len(batch)
         found.numbers += range(first, first + height) if isinstance(first, int) else first.tolist()
         found.messages += [f"{finding.code}: {finding.message}" for finding in batch.findings]
     return found

@@ -103,7 +103,7 @@ def test_total_below_many_rows(after, read):
 def test_parquet_comes_in_batches(tmp_path):
     pl.select(y=pl.int_range(1_200_000)).write_parquet(tmp_path / "t", row_group_size=10**7)
     table = read_path(tmp_path / "t", []).table
-    spans = [(b.numbers - 1, b.values["y"][0], len(b.values)) for b in table.batches(["y"], [])]
+    spans = [(b.numbers - 1, b.values["y"][0], len(b)) for b in table.batches(["y"], [])]
     assert all(start == first and height <= 2**20 for start, first, height in spans)
     assert sum(height for *_, height in spans) == table.estimated_rows == 1_200_000
 

@@ -66,7 +66,7 @@ def test_header_option(read):
 
 
 def test_header_alone_gives_an_empty_batch(read):
-    assert [len(batch.values) for batch in read("x,y\n").table.batches(["y"], [])] == [0]
+    assert [len(batch) for batch in read("x,y\n").table.batches(["y"], [])] == [0]
 
 
 def test_everything_skipped_is_reported(read):

@@ -92,12 +92,13 @@ def _from_pandas(column: Any) -> Array:
 
 
 def _from_polars(column: Any) -> Array:
-    if hasattr(column, "collect"):
+    # Asked of the class, since polars is slow to deny an attribute.
+    if hasattr(type(column), "collect"):
         raise GoodfitError("A LazyFrame is not a column. Pass it as data=, and name its columns.")
-    if hasattr(column, "columns"):
+    if hasattr(type(column), "columns"):
         arrays = [as_array(series) for series in column.get_columns()]
         return arrays[0][:, None] if len(arrays) == 1 else np.column_stack(arrays)
-    if column.dtype.is_decimal() or column.dtype.base_type().__name__ in ("Int128", "Null"):
+    if type(column.dtype).__name__ in ("Decimal", "Int128", "Null"):
         column = column.cast(float)
     if column.null_count() and (column.dtype.is_integer() or column.dtype.to_python() is bool):
         filled = column.fill_null(strategy="zero")

@@ -71,8 +71,7 @@ class Files(Source):
             raise GoodfitError(f"In {path!r}: {error}") from None
         values, labels = ([own[name] for name in names] for names in columns)
         for batch in file.batches(values, labels):
-            count = max(batch.values.height, batch.labels.height)
-            ids = batch.numbers
+            count, ids = len(batch), batch.numbers
             files = None
             if len(self._paths) > 1:
                 files = Labels(np.broadcast_to(np.int64(0), count), np.array([path], object))

@@ -128,14 +128,16 @@ def refuse_gaps(names: RowNames, rows: np.ndarray, columns: tuple[str, ...]) -> 
 
 
 def merge_scores(a: Scores, b: Scores) -> Scores:
-    keys, places = None, [np.arange(len(a.moments))] * 2
+    keys, places = None, None
     if a.keys is not None and b.keys is not None:
         keys, places = unite([a.keys, b.keys])
     elif len(a.moments) != len(b.moments):
         raise GoodfitError(f"One batch has {len(a.moments)} columns and another {len(b.moments)}.")
 
     def merged(first: Moments, second: Moments) -> Moments:
-        states = np.zeros(len(first) if keys is None else len(keys), MOMENTS)
+        if keys is None or places is None:
+            return sums.merged(first, second)
+        states = np.zeros(len(keys), MOMENTS)
         return sums.merge_into(sums.merge_into(states, first, places[0]), second, places[1])
 
     baseline = None if a.baseline is None or b.baseline is None else merged(a.baseline, b.baseline)

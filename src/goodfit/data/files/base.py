@@ -1,6 +1,6 @@
 """What every file format offers to the rest of goodfit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,14 +16,17 @@ from goodfit.findings import Finding
 class Batch:
     """Some consecutive observations of a file."""
 
-    # Columns asked for as values: numeric, Boolean, Date or Datetime, null where missing.
-    values: pl.DataFrame
+    # Columns asked for as values: numeric, Boolean, Date or Datetime; null or NaN if missing.
+    values: Mapping[str, pl.Series]
     # Columns asked for as labels: text as spelt (or the stored type), null where empty.
-    labels: pl.DataFrame
+    labels: Mapping[str, pl.Series]
     # Each observation's number in the file; a lone int is the first of consecutive numbers.
     numbers: int | NDArray[np.int64]
     # What was skipped or converted, each said once per pass.
     findings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter({**self.values, **self.labels}.values()), ()))
 
 
 class TableFile(Protocol):

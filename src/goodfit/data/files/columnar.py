@@ -55,13 +55,16 @@ class ColumnarFile:
                 )
         first = 1
         said: set[str] = set()
+        # Numbers pass straight through: row groups can be so small that every call here counts.
+        plain = () if self._options.na else (pl.Float64, pl.Float32, pl.Int64, pl.Int32)
+        others = [name for name in values if self._types[columns[name]] not in plain]
         for frame in self._frames(list(columns.values())):
-            converted, findings = {}, []
-            for name in values:
-                converted[name], how = self._values(frame[name], columns[name], first)
+            cells = dict(zip(columns, frame.get_columns(), strict=True))
+            converted, findings = {name: cells[name] for name in values}, []
+            for name in others:
+                converted[name], how = self._values(cells[name], columns[name], first)
                 findings += read_as(name, how, said)
-            named = pl.DataFrame({name: frame[name] for name in labels})
-            yield Batch(pl.DataFrame(converted), named, first, tuple(findings))
+            yield Batch(converted, {name: cells[name] for name in labels}, first, tuple(findings))
             first += frame.height
 
     def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, str]:
@@ -114,7 +117,7 @@ class ColumnarFile:
             else:
                 # Cutting afterwards copies nothing, whereas a fixed chunk size joins row groups.
                 for batch in frame.collect_batches():
-                    yield from batch.iter_slices(BATCH_ROWS)
+                    yield from batch.iter_slices(BATCH_ROWS) if len(batch) > BATCH_ROWS else [batch]
 
     def _frame(self) -> pl.LazyFrame:
         store = self._content.store

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time
+from itertools import filterfalse
 
 import polars as pl
 
@@ -61,7 +62,7 @@ class Converter:
         """Let the distinct cells vote, so that one word, however often it comes, is one vote."""
         if column not in self._kinds:
             cells = self._first_filled(column)
-            words = [cell for cell in cells if not spelling.is_number(cell)]
+            words = [] if spelling.all_plain(cells) else [*filterfalse(spelling.is_number, cells)]
             dates = sum(map(spelling.is_date, words))
             labels = sum(
                 not (spelling.CENSORED.fullmatch(word) or word.lower() in spelling.TRUTH)
@@ -118,7 +119,7 @@ class Converter:
             numbers = plain.cast(pl.Float64)
             how = _common_form(cells, without_codes(numbers, self._options.na))
         numbers = without_codes(numbers, self._options.na)
-        if numbers.head(_SAMPLE).cast(pl.Int64, strict=False).equals(numbers.head(_SAMPLE)):
+        if all(value is None or value.is_integer() for value in numbers.head(_SAMPLE).to_list()):
             whole = without_codes(plain.cast(pl.Int64, strict=False), self._options.na)
             if whole.null_count() == numbers.null_count():
                 return whole, how
@@ -127,7 +128,7 @@ class Converter:
     def labels(self, column: int, cells: pl.Series) -> pl.Series:
         """Labels stay as spelt. But among plain numbers, as R writes them, NA is missing."""
         gaps = [cell for cell in set(self._sample[column]) if cell.casefold() in self._missing]
-        if not (any(gaps) and spelling.are_plain_numbers(self._first_filled(column))):
+        if not (any(gaps) and spelling.are_printed_numbers(self._first_filled(column))):
             gaps = []
         gaps += self._options.na
         return cells.replace(gaps, None) if gaps else cells

@@ -76,8 +76,7 @@ class DelimitedFile(Grid):
                     fields = self._usual_fields
                     yield RegularBlock(block, line, lines, self._separator, fields, self._rows)
                     line += lines
-                elif middle := _middle(block):
-                    # Halving keeps one odd line from sending all its neighbours the slow way.
+                elif middle := _cut(block, self._last_heading - line + 1):
                     waiting += [block[middle:], block[:middle]]
                 else:
                     text = self._text.decoded(block, line)
@@ -121,10 +120,17 @@ class DelimitedFile(Grid):
                 )
 
 
-def _middle(block: bytes) -> int:
-    """Return where a long block can be cut between two rows, or else 0."""
-    middle = block.rfind(b"\n", 0, len(block) // 2) + 1
-    return middle if middle > _SHORTEST_FAST_BLOCK and block.count(b'"', 0, middle) % 2 == 0 else 0
+def _cut(block: bytes, headings: int) -> int:
+    """Return where to part a long block, so that odd lines do not send the rest the slow way.
+
+    That is below its lines of headings, or else in the middle; 0 if it is not between two rows.
+    """
+    place = block.rfind(b"\n", 0, len(block) // 2) + 1
+    if place <= _SHORTEST_FAST_BLOCK:
+        return 0
+    if headings > 0:
+        place = min(place, sum(len(line) + 1 for line in block.split(b"\n", headings)[:-1]))
+    return 0 if block.count(b'"', 0, place) % 2 else place
 
 
 def _head(text: Text, lines: int) -> tuple[str, bool]:

@@ -114,7 +114,7 @@ class Grid(ABC):
                     types[column] = self._converter.fraction_type(column)
             named = {n: self._converter.labels(at, chunk.labels[at]) for n, at in labelled.items()}
             findings = (*notes, *chunk.findings)
-            yield Batch(pl.DataFrame(converted), pl.DataFrame(named), chunk.numbers, findings)
+            yield Batch(converted, named, chunk.numbers, findings)
             notes, before = [], converted
 
     def _column(self, name: str) -> int:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from goodfit.data.files.options import spelt
@@ -53,20 +54,20 @@ def find_header(
         positions = range(0) if start is None else range(start, start + 1)
     else:
         positions = range(min(len(rows), HEADER_ROWS))
-    valued = {
-        i: any(map(is_value, rows[i].cells[:50]))
-        for i in range(positions.start, min(len(rows), positions.stop + 4))
-    }
+
+    @cache
+    def valued(i: int) -> bool:
+        return i < len(rows) and any(map(is_value, rows[i].cells[:50]))
 
     def candidate(i: int) -> Header:
         cells = rows[i].cells
         names = wanted.intersection(map(_folded, uncommented(cells, wanted)))
         # In a row of data, a group called "a" would pass for the parameter of that name.
-        named = max(0, len(names) - (valued[i] and not any(map(is_value, names))))
-        below = [j for j in range(i + 1, i + 5) if valued.get(j) and _fits(cells, rows[j].cells)]
-        heads_data = bool(below) and (named > 0 or not valued[i])
+        named = max(0, len(names) - (valued(i) and not any(map(is_value, names))))
+        below = [j for j in range(i + 1, i + 5) if valued(j) and _fits(cells, rows[j].cells)]
+        heads_data = bool(below) and (named > 0 or not valued(i))
         touches_data = named > 0 and i + 1 in below
-        return Header(heads_data, named, not valued[i], sum(map(bool, cells)), touches_data, -i)
+        return Header(heads_data, named, not valued(i), sum(map(bool, cells)), touches_data, -i)
 
     # No later row can name more than everything.
     first = candidate(positions[0]) if positions else None

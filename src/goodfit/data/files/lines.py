@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from typing import IO, AnyStr
+from typing import IO, Any, AnyStr
 
 from charset_normalizer import from_bytes
 
@@ -73,16 +73,18 @@ class Text:
         return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
     def _split(self, stream: IO[AnyStr], quote: AnyStr, newline: AnyStr) -> Iterator[AnyStr]:
-        size = FIRST_BLOCK
-        while block := stream.read(size):
-            parts = [block, stream.readline(LONGEST_LINE + 1)]
-            if len(block) - block.rfind(newline) + len(parts[1]) - 2 > LONGEST_LINE:
+        size, can_peek = FIRST_BLOCK, self._as_it_is and not self.content.packing
+        while block := stream.read(_to_a_line_end(stream, size) if can_peek else size):
+            parts = (
+                [block] if block.endswith(newline) else [block, stream.readline(LONGEST_LINE + 2)]
+            )
+            if sum(map(len, parts)) - block.rfind(newline, 0, -1) - 2 > LONGEST_LINE:
                 raise GoodfitError(
                     f"A line of {self.content.name} is over 16 MB long, so this is not a table "
                     "with one observation a line. Check that it is the right file."
                 )
             # An odd count of quotes means that the block would end inside a cell.
-            quotes = (block.count(quote) if quote in block else 0) + parts[1].count(quote)
+            quotes = sum(part.count(quote) for part in parts if quote in part)
             room = BLOCK
             while quotes % 2 and room > 0 and len(parts) < _MOST_LINES_IN_A_CELL:
                 parts.append(stream.readline(LONGEST_LINE))
@@ -96,6 +98,15 @@ class Text:
             f"{part} of {self.content.name} is not {self.encoding} text. "
             f"Name the file's encoding, such as {spelt('encoding', 'cp1252')}."
         )
+
+
+def _to_a_line_end(stream: IO[Any], size: int) -> int:
+    """Return a size that ends a line. Joining on the rest afterwards would copy the whole block."""
+    start = stream.tell()
+    stream.seek(start + size)
+    size += len(stream.readline(LONGEST_LINE))
+    stream.seek(start)
+    return size
 
 
 def _likeliest_encoding(head: bytes) -> str | None:

@@ -28,6 +28,7 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+_ALL_PLAIN = re.compile(r"(?:-?\d++(?:\.\d++)?+;)*+", re.ASCII)
 _ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?)", re.ASCII)
 _NO_MONEY = re.compile(r"[$€£¥] *-|- *[$€£¥]")  # how the accounting format shows zero
 
@@ -109,10 +110,16 @@ def is_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or plain_number(cell, ".") or plain_number(cell, ","))
 
 
-def are_plain_numbers(cells: Collection[str]) -> bool:
+def are_printed_numbers(cells: Collection[str]) -> bool:
     """Whether these distinct cells are numbers as a program prints them, unlike 007 or 1.10."""
     plain = (_PLAIN.fullmatch(cell) and f"{float(cell):.15g}" == cell for cell in cells)
     return bool(cells) and all(plain)
+
+
+def all_plain(cells: Collection[str]) -> bool:
+    """Whether every cell is such as -1.5. One match for all is far quicker than one for each."""
+    text = ";".join(cells)
+    return text.count(";") == len(cells) - 1 and bool(_ALL_PLAIN.fullmatch(text + ";"))
 
 
 def mark_shown(cell: str) -> str | None:
