@@ -30,6 +30,7 @@ _NOTABLE_SIZE, _NOTABLE_LEVERAGE = 4.5, 0.02
 _GROSS = 8
 _REMOVED_EXACTLY = 8
 _DOMINANT_LEVERAGE = 0.9
+_RUNS = np.unique((1.02 ** np.arange(1000)).astype(np.int64)) - 1
 
 
 def _measure(solution: Solution, chunk: Chunk) -> tuple[Floats, Floats]:
@@ -97,10 +98,15 @@ class Points:
         """
         if self.df < 3:
             return too_few(3, self.df)
-        order = np.argsort(-self.squares)[: max(int(self.df) // 8, 1)]
+        suspects = min(max(int(self.df) // 8, 1), len(self.squares))
+        order = np.argpartition(-self.squares, suspects - 1)[:suspects]
+        order = order[np.argsort(-self.squares[order])]
         own, steps = self._gains(order), np.arange(1.0, len(order) + 1)
         t = self._t(own, np.cumsum(own) - own, steps)
-        p_values = np.minimum(distributions.t_p_value(t, self.df - steps) * self.n, 1)
+        # A t below 3 is never significant, so only the first such is worth its tail area.
+        tested, p_values = (t > 3) | (steps == 1), np.ones(len(t))
+        chances = distributions.t_p_value(t[tested], self.df - steps[tested])
+        p_values[tested] = np.minimum(chances * self.n, 1)
         significant = np.flatnonzero(p_values < np.where(steps > 1, LEVEL / 4, LEVEL))
         count = int(significant.max(initial=-1)) + 1
         gross = int(np.flatnonzero(t[:count] >= _GROSS).max(initial=-1)) + 1
@@ -131,8 +137,11 @@ class Points:
         distances = self.squares * odds
         largest = float(np.fmax.reduce(distances))
         # The chance that any row reaches this distance, each by its own leverage.
-        needed = (largest / odds)[largest < odds * self.df]
-        p_value = min(float(distributions.t_p_value(self._t(needed), self.df - 1).sum()), 1)
+        needed = np.sort((largest / odds)[largest < odds * self.df])
+        # Beyond the likeliest rows, each of a run counts as its first: tail areas are costly.
+        firsts = _RUNS[: np.searchsorted(_RUNS, len(needed))]
+        chances = distributions.t_p_value(self._t(needed[firsts]), self.df - 1)
+        p_value = min(float(chances @ np.diff(firsts, append=len(needed))), 1)
         p_value = p_value if self.df > 1 else np.nan
         dominant = (h == 1) | (h > max(_DOMINANT_LEVERAGE, 3 * p / self.n))
         found = np.flatnonzero(dominant | (distances > max(1, largest / 2)) & (p_value < LEVEL))

@@ -28,7 +28,7 @@ def orthonormal(columns: Floats, least: float = 1e-12) -> Floats:
     """Return a basis for columns of length about 1, less the directions that they hardly span."""
     sizes, turns = np.linalg.eigh(columns.T @ columns)
     kept = sizes > least
-    return np.asarray(columns @ (turns[:, kept] / np.sqrt(sizes[kept])))
+    return np.asarray(((turns[:, kept] / np.sqrt(sizes[kept])).T @ columns.T).T)
 
 
 def without(basis: Floats, values: Floats) -> Floats:
@@ -73,7 +73,7 @@ class Residuals:
             return self.roots[:, None]
         return orthonormal(self.solution.weighted_directions(self.chunk))
 
-    @property
+    @cached_property
     def df(self) -> int:
         rank = self.basis.shape[1] if self.given else int(self.solution.totals.p[0])
         return self.n - max(rank, self.basis.shape[1])

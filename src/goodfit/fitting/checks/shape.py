@@ -21,12 +21,16 @@ from goodfit.stats import distributions
 
 # From this many degrees of freedom on, a test that allows unequal variance has power to spare.
 _ROBUST_DF = 40
+# A column of length 1 adds nothing if the square of what is new in it is below this.
+_LEAST_NEW = 1e-10
 
 
 def _settings(r: Residuals) -> Ints:
     """Number the distinct combinations of the predictors."""
     labels = [r.chunk.labels[name].indices() for name in r.solution.predictors.labels]
     codes = np.zeros(r.n, np.int64)
+    if any(axis.column and np.diff(np.sort(axis.values)).all() for axis in r.axes[:1]):
+        return np.arange(r.n)
     for place, column in enumerate([*r.predictors.values(), *labels]):
         own = np.unique(column, return_inverse=True)[1]
         codes = np.unique(codes * r.n + own, return_inverse=True)[1] if place else own
@@ -72,28 +76,36 @@ class _Bend(NamedTuple):
     df: tuple[int, int]
     share: float
     axis: Axis
-    added: Floats
-    errors: Floats
 
 
-def _bend(r: Residuals, base: Floats, axis: Axis) -> _Bend | None:
-    df = r.df - (base.shape[1] - r.basis.shape[1])
-    powers = np.vander(axis.standard, 4 if df >= 6 else 3, increasing=True) * r.roots[:, None]
-    added = orthonormal(without(base, powers / np.linalg.norm(powers, axis=0)), 1e-10)
-    count = added.shape[1]
-    if not 0 < count < df:
+def _powers(r: Residuals, axis: Axis, df: int) -> Floats:
+    """Return a weighted row of length 1 for each power of the axis."""
+    powers = np.empty((4 if df >= 6 else 3, r.n))
+    powers[0] = r.roots
+    for degree in range(1, len(powers)):
+        np.multiply(powers[degree - 1], axis.standard, out=powers[degree])
+    powers /= np.sqrt(np.einsum("ij,ij->i", powers, powers))[:, None]
+    return powers
+
+
+def _bend(r: Residuals, base: Floats, errors: Floats, df: int, axis: Axis) -> _Bend | None:
+    """Work on the cross-products: only the worst axis will need its bend row by row."""
+    powers = _powers(r, axis, df)
+    known = powers @ base
+    sizes, turns = np.linalg.eigh(np.einsum("in,jn->ij", powers, powers) - known @ known.T)
+    new = sizes > _LEAST_NEW
+    if not 0 < (count := int(new.sum())) < df:
         return None
-    errors = without(base, r.errors)
-    gain, rest = np.sum((added.T @ errors) ** 2), np.sum(without(added, errors) ** 2)
-    f, p_value = distributions.f_test(gain, count, max(rest, 1e-24), df - count)
-    return _Bend(float(p_value), float(f), (count, df - count), gain, axis, added, errors)
+    gain = float(np.sum(np.square(powers @ errors @ turns[:, new]) / sizes[new]))
+    f, p_value = distributions.f_test(gain, count, max(errors @ errors - gain, 1e-16), df - count)
+    return _Bend(float(p_value), float(f), (count, df - count), gain, axis)
 
 
-def _survives_unequal_variance(bend: _Bend) -> bool:
+def _survives_unequal_variance(added: Floats, errors: Floats) -> bool:
     """The score test with White's covariance."""
-    scores = bend.added * bend.errors[:, None]
+    scores = added * errors[:, None]
     statistic = np.sum(orthonormal(scores, 1e-30).sum(axis=0) ** 2)
-    return bool(distributions.chi2_p_value(statistic, bend.df[0]) < 0.05)
+    return bool(distributions.chi2_p_value(statistic, added.shape[1]) < 0.05)
 
 
 def curvature(r: Residuals) -> Outcome:
@@ -102,8 +114,9 @@ def curvature(r: Residuals) -> Outcome:
     if r.solution.kind != "curve":
         # An offset, or predictions on the wrong scale, are faults but not bends.
         straight = [r.roots, *(axis.standard * r.roots for axis in r.axes if r.given)]
-        base = np.hstack([base, orthonormal(without(base, np.column_stack(straight)), 1e-10)])
-    bends = [bend for axis in r.axes if (bend := _bend(r, base, axis))]
+        base = np.hstack([base, orthonormal(without(base, np.column_stack(straight)), _LEAST_NEW)])
+    errors, df = without(base, r.errors), r.df - (base.shape[1] - r.basis.shape[1])
+    bends = [bend for axis in r.axes if (bend := _bend(r, base, errors, df, axis))]
     if not bends:
         return not_run("There are too few distinct values for a bend that the model cannot follow.")
     bend = min(bends, key=lambda b: (b.p_value, -b.f))
@@ -112,7 +125,8 @@ def curvature(r: Residuals) -> Outcome:
     detail = f"A bend along {bend.axis.label}: {test}."
     if not (p_value < LEVEL and bend.share > NEGLIGIBLE_SHARE):
         return passed(bend.f, p_value, detail, slight=True)
-    if r.df >= _ROBUST_DF and not _survives_unequal_variance(bend):
+    added = orthonormal(without(base, _powers(r, bend.axis, df).T), _LEAST_NEW)
+    if r.df >= _ROBUST_DF and not _survives_unequal_variance(added, errors):
         return passed(bend.f, p_value, f"{detail} A few rows with large errors explain it.")
     if r.given:
         advice = "Recalibrate the predictions with a curve, or let the model bend more."
@@ -126,7 +140,7 @@ def curvature(r: Residuals) -> Outcome:
         f"The residuals bend along {bend.axis.label}: a smooth curve through them takes up "
         f"{bend.share:.0%} of their sum of squares ({test})."
     )
-    pattern = np.abs(bend.added @ (bend.added.T @ bend.errors))
+    pattern = np.abs(added @ (added.T @ errors))
     evidence = r.evidence(np.sort(np.argsort(-pattern)[:3]))
     finding = kinds.CURVATURE.found(
         message, advice=advice, along=column or "fitted", share=float(bend.share), **evidence

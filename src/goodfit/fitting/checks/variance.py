@@ -17,7 +17,7 @@ from goodfit.fitting.checks.outcome import (
     passed,
     too_few,
 )
-from goodfit.fitting.checks.residuals import Residuals
+from goodfit.fitting.checks.residuals import Axis, Residuals
 from goodfit.fitting.checks.weighting import NO_WEIGHTS, best_weighting
 from goodfit.numerics.compiled import Floats, Ints
 from goodfit.stats import distributions
@@ -29,8 +29,27 @@ _LEAST_RATIO = 1.25
 
 def _ranks(values: Floats) -> Floats:
     """Return mid-ranks, centred on zero."""
-    _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(ties) - (ties + len(values)) / 2)[which])
+    order, ranks = np.argsort(values), np.empty(len(values))
+    edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
+    ranks[order] = np.repeat((edges[1:] + edges[:-1] - len(values)) / 2, edges[1:] - edges[:-1])
+    return ranks
+
+
+class _Sizes(NamedTuple):
+    """The rows whose residuals are free to vary."""
+
+    rows: Ints
+    sizes: Floats
+    powers: Floats  # |r|^(2/3) is nearly normal, and one outlier cannot dominate it
+    ranks: list[tuple[Axis, Floats]]  # along each axis that varies
+
+    @classmethod
+    def of(cls, r: Residuals) -> "_Sizes":
+        free = 1 - np.einsum("ij,ij->i", r.basis, r.basis)
+        rows = np.flatnonzero(free > 1e-6)
+        sizes = np.abs(r.errors[rows]) / np.sqrt(free[rows])
+        ranks = [(axis, own) for axis in r.axes if (own := _ranks(axis.values[rows])).any()]
+        return cls(rows, sizes, np.cbrt(sizes**2), ranks)
 
 
 def _correlation(a: Floats, b: Floats) -> float:
@@ -51,12 +70,11 @@ class _Spread(NamedTuple):
     contrast: str = ""  # where the residuals are larger, and than where
 
 
-def _trend(r: Residuals, rows: Ints, sizes: Floats) -> _Spread | None:
+def _trend(r: Residuals, measured: _Sizes) -> _Spread | None:
     """Glejser's test against the ranks of each axis, which suit doses that span decades."""
-    ranks = [(axis, own) for axis in r.axes if (own := _ranks(axis.values[rows])).any()]
+    rows, sizes, powers, ranks = measured
     if not ranks:
         return None
-    powers = np.cbrt(sizes**2)
     trends = [_correlation(powers, found) for _, found in ranks]
     place = int(np.argmax(np.abs(trends)))
     (axis, along), trend = ranks[place], trends[place]
@@ -74,51 +92,54 @@ def _trend(r: Residuals, rows: Ints, sizes: Floats) -> _Spread | None:
     return found._replace(ratio=ratio, contrast=contrast)
 
 
-def _between_parts(r: Residuals, rows: Ints, sizes: Floats) -> _Spread | None:
+def _between_parts(r: Residuals, measured: _Sizes) -> _Spread | None:
     """Levene's test between the levels of each factor, and between the fifths of each axis."""
+    rows, sizes, powers, ranks = measured
     factors = () if r.given else r.solution.predictors.labels
     splits: list[tuple[str | None, str, Ints]]
     splits = [(name, repr(name), r.chunk.labels[name].indices()[rows]) for name in factors]
-    for axis in r.axes if len(rows) >= 5 * _LEAST_IN_A_PART else ():
-        fifths = (5 * (_ranks(axis.values[rows]) / len(rows) + 0.5)).astype(np.int64)
-        splits.append((axis.column, axis.label, fifths))
-    powers, found = np.cbrt(sizes**2), []
-    for column, label, parts in splits:
-        counts = np.bincount(parts)
-        used = counts >= _LEAST_IN_A_PART
-        if (many := int(used.sum())) < 2:
-            continue
-        means = np.bincount(parts, powers)[used] / counts[used]
-        n, typical = int(counts[used].sum()), np.bincount(parts, sizes)[used] / counts[used]
-        between = float(counts[used] @ np.square(means - counts[used] @ means / n))
-        within = np.bincount(parts, powers**2)[used].sum() - counts[used] @ means**2
-        # Residuals that share their level's mean are alike in size by that alone.
-        between /= 1 + many / (n - many)
-        f, p_value = map(float, distributions.f_test(between, many - 1, within, n - many))
-        p_value = min(2 * p_value * len(splits), 1)
-        test = f"F({many - 1}, {n - many}) = {f:.3g}, {p_text(p_value)}"
-        ratio = float(typical.max() / typical.min()) if between > NEGLIGIBLE_SHARE * within else 1.0
-        contrast = f"in one {'level' if column in factors else 'stretch'} of {label} as in another"
-        found.append(_Spread(f, p_value, test, column, label, ratio, contrast))
-    return min(found, key=lambda spread: spread.p_value, default=None)
+    for axis, along in ranks if len(rows) >= 5 * _LEAST_IN_A_PART else ():
+        splits.append((axis.column, axis.label, (along * (5 / len(rows)) + 2.5).astype(np.int64)))
+    tests = [(_levene(parts, powers), split) for split, (*_, parts) in enumerate(splits)]
+    if not any(test for test, _ in tests):
+        return None
+    (p_value, f, df), split = min((test, split) for test, split in tests if test)
+    column, label, parts = splits[split]
+    # The trend has had its chance already, so this test gets half the level.
+    p_value = min(2 * p_value * len(splits), 1)
+    found = _Spread(f, p_value, f"F({df[0]}, {df[1]}) = {f:.3g}, {p_text(p_value)}", column, label)
+    if p_value >= LEVEL or f * df[0] < NEGLIGIBLE_SHARE * df[1]:
+        return found
+    counts = np.bincount(parts)
+    typical = (np.bincount(parts, sizes) / counts)[counts >= _LEAST_IN_A_PART]
+    contrast = f"in one {'level' if column in factors else 'stretch'} of {label} as in another"
+    return found._replace(ratio=float(typical.max() / typical.min()), contrast=contrast)
+
+
+def _levene(parts: Ints, powers: Floats) -> tuple[float, float, tuple[int, int]] | None:
+    """Return p, F and its degrees of freedom, if two parts have enough rows."""
+    counts = np.bincount(parts)
+    used = counts >= _LEAST_IN_A_PART
+    counts, totals = counts[used], np.bincount(parts, powers)[used]
+    if len(counts) < 2:
+        return None
+    df, explained = (len(counts) - 1, int(counts.sum()) - len(counts)), totals**2 @ (1 / counts)
+    # Residuals that share their level's mean are alike in size by that alone.
+    between = (explained - totals.sum() ** 2 / counts.sum()) / (1 + len(counts) / df[1])
+    within = np.bincount(parts, powers * powers)[used].sum() - explained
+    f = between / df[0] / max(within / df[1], 1e-12 * explained)
+    return float(distributions.f_p_value(f, *df)), float(f), df
 
 
 def unequal_variance(r: Residuals) -> Outcome:
-    """Look for a trend in the residuals' size, and then for any other difference.
-
-    The tests take |r|^(2/3), which is nearly normal, and which one outlier cannot dominate as it
-    does the squares of the Breusch-Pagan test.
-    """
+    """Look for a trend in the residuals' size, and then for any other difference."""
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)
-    free = 1 - np.einsum("ij,ij->i", r.basis, r.basis)
-    rows = np.flatnonzero(free > 1e-6)
-    sizes = np.abs(r.errors[rows]) / np.sqrt(free[rows])
-    first = None
-    for spread in filter(None, (test(r, rows, sizes) for test in (_trend, _between_parts))):
+    measured, first = _Sizes.of(r), None
+    for spread in filter(None, (test(r, measured) for test in (_trend, _between_parts))):
         first = first or spread
         if spread.p_value < LEVEL and spread.ratio > _LEAST_RATIO:
-            return _unequal(r, spread, np.sort(rows[np.argsort(-sizes)[:3]]))
+            return _unequal(r, spread, np.sort(measured.rows[np.argsort(-measured.sizes)[:3]]))
     if first is None:
         return not_run("The model's values do not vary, so there is nothing to look along.")
     detail = f"The size of the residuals along {first.label}: {first.test}."

@@ -170,8 +170,10 @@ class LinearSolution(Solution):
             return np.array(
                 [own.combination(*row, chunk, False) for row in zip(high, low, strict=True)]
             ).T
-        shifted = self.design.matrix(chunk).T - self.shifts[group, 1:-1]
-        return np.asarray(shifted @ basis[:, 1:].T + basis[:, 0])
+        # A column at a time is contiguous, which suits the few columns and many rows.
+        found = basis[:, 1:] @ (self.design.matrix(chunk) - self.shifts[group, 1:-1, None])
+        found += basis[:, :1]
+        return np.asarray(found.T)
 
     def refit(self, observations: Observations, response: Quantity | None = None) -> Solution:
         design = self.design.relearn(observations)
