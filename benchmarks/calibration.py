@@ -137,11 +137,20 @@ def zigzag(rng):
     return fit_line(line(rng, 24, rng.normal(size=24) + 1.5 * (-1) ** x, x))
 
 
+def levels(rng, n, count, noisy=1):
+    """The first level's errors are `noisy` times those of the others."""
+    g = np.arange(n) % count
+    data = line(rng, n, rng.normal(size=n) * np.where(g == 0, noisy, 1))
+    return gf.fit("y ~ x + C(g)", {**data, "g": g})
+
+
 SOUND = {
     **{f"line, n = {n:,}": lambda rng, n=n: fit_line(line(rng, n)) for n in (8, 12, 30, 100, 1000)},
     "line, 6 levels × 4": lambda rng: fit_line(line(rng, 24, x=np.repeat(np.arange(6.0), 4))),
     "line, 8 standards × 3, rightly weighted": lambda rng: standards(rng, weights="1/x^2"),
     "five predictors, n = 100": several,
+    "a factor of 3 levels, n = 60": lambda rng: levels(rng, 60, 3),
+    "a factor of 40 levels, n = 240": lambda rng: levels(rng, 240, 40),
     "Michaelis–Menten, 6 × 2": saturation,
     "4PL, 8 × 2": lambda rng: sigmoid(rng, 2),
     "4PL, 8 × 3": lambda rng: sigmoid(rng, 3),
@@ -153,6 +162,7 @@ FAULTY = {
     "the same in predictions": ("curvature", lambda rng: predictions(bent(rng, 50))),
     "σ ∝ x over one decade, n = 100": ("unequal-variance", fanned),
     "σ ∝ x, 8 standards × 3": ("unequal-variance", standards),
+    "4σ in one of 3 levels, n = 90": ("unequal-variance", lambda rng: levels(rng, 90, 3, 4)),
     "AR(1) of 0.6, n = 100": ("autocorrelation", drifting),
     "one row off by 8σ, n = 30": ("outlier", lambda rng: spiked(rng, 1)),
     "three rows off by 8σ, n = 30": ("outlier", lambda rng: spiked(rng, 3)),

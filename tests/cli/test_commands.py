@@ -99,6 +99,7 @@ def test_further_calculations_are_those_of_python(goodfit):
     assert printed["tables"]["inverse"] == fit.invert([150.0], 0.9).to_dicts()
     assert printed["tables"]["predictions"][0] == {
         "conc": 1,
+        "area": "266.5",
         **fit.bands({"conc": [1]}, 0.9).to_dicts()[0],
     }
     assert "90% low" in goodfit(line).words
@@ -285,3 +286,11 @@ def test_each_group_inverts_its_own_curve(goodfit):
     assert len(rows) == len(fits) and len(reached) > 3
     for row in reached:
         assert fits[row["compound"]].predict([row["x"]]) == pytest.approx([50])
+
+
+def test_the_report_holds_what_the_options_worked_out(goodfit):
+    goodfit(
+        "fit calibration.csv 'area ~ conc' --invert 5200 --cv loo --table standards --report r.html"
+    )
+    page = Path("r.html").read_text()
+    assert all(part in page for part in ("for each reading", "Held-out rows", "back_calculated"))

@@ -118,3 +118,10 @@ def test_a_notebook_can_show_the_figure_without_pyplot():
         "print(png[1:4].decode(), 'matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "PNG False\n"
+
+
+def test_long_names_keep_the_part_that_differs():
+    sites = [f"Treatment facility number {i} of the north-east region" for i in range(12)]
+    data = {"site": np.repeat(sites, 5), "y": np.arange(60.0) % 7, "f": np.arange(60.0) % 6}
+    ax = gf.score("y", "f", data, by="site").plot("ranking").axes[0]
+    assert len({label.get_text() for label in ax.get_yticklabels()}) == 12

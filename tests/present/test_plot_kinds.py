@@ -78,8 +78,8 @@ CASES = {
     ),
     "grouped predictions": (
         lambda: gf.compare_predictions(Y, [X, "z"], DATA, by=GROUP),
-        "wins differences ranking observed",
-        "wins",
+        "groups wins differences ranking observed",
+        "groups",
     ),
 }
 

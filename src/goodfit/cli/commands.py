@@ -71,7 +71,7 @@ def fit(
     ] = "classical",
     predict: Predict = None,
     invert: Annotated[
-        list[float] | None, option("--invert", "Y", "Find the x that gives Y. Repeatable.")
+        Texts, option("--invert", "Y", "Find the x that gives Y. Repeatable.")
     ] = None,
     replicates: Annotated[
         int, option("--replicates", "N", "Each Y is a mean of N readings.", min=1)
@@ -94,7 +94,7 @@ def fit(
     """
     by, validating = common.rows.by, validation != Validation()
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
-    folds = values.folds(validation.cv)
+    folds, readings = values.folds(validation.cv), values.readings(invert)
     names = [name.strip() for text in shared or () for name in text.split(",")]
     if not uncertainty.cluster:
         refuse("as 'cluster' without --cluster, which names their column", cov=cov == "cluster")
@@ -106,7 +106,7 @@ def fit(
         refuse("with --by", cv=validating, bootstrap=uncertainty.bootstrap)
     tables = ["parameters", "rows", "correlation", "anova", "shares", "standards"]
     tables.append("groups" if by else "model")
-    job = Job(context.obj, file, common, tables, predict, invert)
+    job = Job(context.obj, file, common, tables, predict, readings)
     with job.running() as (given, outcome):
         given |= {**settings, "cov": cov, "cluster": uncertainty.cluster}
         result = gf.fit(model, shared=names, **given)
@@ -120,7 +120,7 @@ def fit(
                 )
             )
         outcome.add_bootstrap(uncertainty.bootstrap, uncertainty.seed)
-        outcome.add_inverse(invert, replicates)
+        outcome.add_inverse(readings, replicates)
 
 
 @app.command()

@@ -99,9 +99,8 @@ class Job:
             present.save_plot(outcome.result, outputs.plot, outputs.plot_kind, outputs.level)
         if outputs.report:
             command = shlex.join(["goodfit", *self.arguments])
-            present.write_report(
-                outcome.result, outputs.report, outputs.level, command, outcome.diagnosis
-            )
+            document = outcome.document(full=True)
+            present.write_report(outcome.result, outputs.report, outputs.level, command, document)
         if outputs.out:
             from goodfit.present.export import write_table
 

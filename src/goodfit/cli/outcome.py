@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.data.chunk import Columns, concatenate
 from goodfit.data.opening import open_source
 from goodfit.findings import Finding, Severity
 from goodfit.fitting.new_rows import new_rows
@@ -15,6 +16,7 @@ from goodfit.present.document import Document, Table
 from goodfit.present.summaries import extras, gravest_first, summarise
 from goodfit.present.summaries.checks import check_table
 from goodfit.present.summaries.detail import Detail
+from goodfit.present.summaries.scores import has_cheap_interval
 from goodfit.present.tabulation import tabulate
 from goodfit.results.base import plain
 from goodfit.results.comparison import Comparison
@@ -23,7 +25,7 @@ from goodfit.results.fit import Fit
 from goodfit.results.frames import records
 from goodfit.results.grouped import Grouped
 from goodfit.results.grouped_fits import GroupedFit
-from goodfit.results.score import Score
+from goodfit.results.score import Assessed, Score
 
 _MOST_PRINTED = 100
 
@@ -129,10 +131,12 @@ class Outcome:
         by = self._by
         solutions = [fit._solution for fit in self._fits]
         source = open_source(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
-        inputs: dict[str, Any] = {}
+        # Every column goes along as it is spelt: a prediction is of little use without its ID.
+        names = tuple(name for name in source.names if source.names.count(name) == 1)
+        inputs: dict[str, Any] = dict(concatenate(list(source.chunks(Columns((), names)))).labels)
         for solution in solutions:
-            rows = new_rows(solution, source, labels=by)
-            inputs |= {**rows.labels, **rows.values}
+            values = new_rows(solution, source, labels=by).values
+            inputs |= {source.find(name): column for name, column in values.items()}
         if isinstance(self.result, Fit):
             columns = self.result.band_columns(source, self._level)
             title = (
@@ -169,15 +173,17 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         more = {**self._json, "findings": self.findings}
+        if isinstance(self.result, Assessed) and has_cheap_interval(self.result):
+            more["r2_interval"] = self.result.r2_interval(self._level)
         if self._listings:
             more["tables"] = {key: records(columns) for key, columns in self._listings.items()}
         return {**self.result.to_dict(level=self._level), **plain(more, self._level)}
 
-    def document(self) -> Document:
-        document = summarise(self.result, diagnosis=self.diagnosis, level=self._level)
+    def document(self, full: bool = False) -> Document:
+        document = summarise(self.result, full=full, diagnosis=self.diagnosis, level=self._level)
         return replace(
             document,
             verdict=(*document.verdict, *self._sentences),
-            tables=(*document.tables, *self._tables),
+            tables=tuple(dict.fromkeys([*document.tables, *self._tables])),
             findings=gravest_first(map(_with_flags, [*document.findings, *self.findings])),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from goodfit.errors import GoodfitError
+from goodfit.errors import GoodfitError, quoted
 
 Value = TypeVar("Value")
 
@@ -44,6 +44,16 @@ def baseline(text: str | None) -> float | str | None:
         return float(text or "")
     except ValueError:
         return text and text.removeprefix("`").removesuffix("`")
+
+
+def readings(texts: list[str] | None) -> list[float]:
+    try:
+        return [float(text) for text in texts or ()]
+    except ValueError:
+        raise GoodfitError(
+            f"Cannot read --invert {quoted(texts or ())}. Give each reading an --invert of its "
+            "own, and write it with a decimal point."
+        ) from None
 
 
 def folds(text: str | None) -> int | None:

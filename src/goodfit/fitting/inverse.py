@@ -50,12 +50,8 @@ class _Curve:
     def __init__(
         self, solution: Solution, column: str, x: Floats, level: float, replicates: int
     ) -> None:
-        self.solution, self.column, self.level, self.replicates = (
-            solution,
-            column,
-            level,
-            replicates,
-        )
+        self.solution, self.column = solution, column
+        self.level, self.replicates = level, replicates
         self.low, self.high = x.min(), x.max()
         beyond = (self.high - self.low or 1.0) * np.geomspace(1e-3, 1e6, 60)
         grid = [np.linspace(self.low, self.high, 200), self.low - beyond, self.high + beyond]
@@ -147,8 +143,9 @@ def standards(solution: Solution, level: float) -> dict[str, Any]:
         "x": nominal,
         "y": found["y"],
         "back_calculated": found["x"],
-        "error_percent": error,
+        "error_pct": error,
         "low": found["low"],
         "high": found["high"],
-        "status": found["status"],
+        # The lowest and highest standards land just outside their own range half of the time.
+        "status": ["ok" if status == "extrapolated" else status for status in found["status"]],
     }

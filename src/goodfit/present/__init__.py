@@ -36,11 +36,11 @@ def write_report(
     path: str | os.PathLike[str],
     level: float,
     command: str | None = None,
-    diagnosis: Any = None,
+    document: Any = None,
 ) -> None:
     from goodfit.present import page
 
-    page.write_report(result, path, level, command, diagnosis)
+    page.write_report(result, path, level, command, document)
 
 
 def plot(result: Any, kind: str | None, ax: Any, level: float) -> Any:

@@ -10,6 +10,7 @@ import jinja2
 
 from goodfit.present.atomic import replacing
 from goodfit.present.characters import visible
+from goodfit.present.document import Document
 from goodfit.present.methods import methods
 from goodfit.present.reproduction import python_call
 from goodfit.present.summaries import summarise
@@ -49,15 +50,17 @@ def write_report(
     path: str | os.PathLike[str],
     level: float,
     command: str | None,
-    diagnosis: Diagnosis | GroupedDiagnosis | None,
+    document: Document | None,
 ) -> None:
-    """Without a `command` the report shows a Python call, and runs the checks if they are quick."""
+    """A command brings its own `document`. Otherwise the checks are run, if they are quick."""
     with replacing(path) as draft:
-        if not command and (checked := result._subject) is not None and is_quick(checked):
-            diagnosis = checked.diagnose()
+        if document is None:
+            checked = result._subject
+            diagnosis = checked.diagnose() if checked is not None and is_quick(checked) else None
+            document = summarise(result, full=True, diagnosis=diagnosis, level=level)
         subject = result.result if isinstance(result, Diagnosis | GroupedDiagnosis) else result
         contents = {
-            "document": summarise(result, full=True, diagnosis=diagnosis, level=level),
+            "document": document,
             "figures": _illustrations(result, level),
             "methods": methods(subject, level),
             "lines": (command or python_call(result)).split("\n"),

@@ -90,5 +90,5 @@ class Canvas:
             legend = self.figure.legend(
                 handles, blanks, loc="outside lower center", ncols=columns, frameon=False, **style
             )
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set(text=lettering.fitted(label, 76), **lettering.LITERAL)
+        for text, label in zip(legend.get_texts(), lettering.told_apart(labels, 76), strict=True):
+            text.set(text=label, **lettering.LITERAL)

@@ -44,8 +44,7 @@ def views_of(result: Any) -> tuple[Views, str | None]:
         case GroupedComparison():
             return _grouped_comparison(result), None
         case GroupedPredictionComparison():
-            overall = _predictions(result.overall)
-            return {"wins": View(partial(bars.wins, result), _WINS), **overall}, None
+            return _grouped_predictions(result), None
         case GroupedFit():
             return _grouped_fit(result), None
         case GroupedScore() | ColumnScores():
@@ -64,6 +63,13 @@ def _predictions(result: PredictionComparison) -> Views:
         "ranking": View(partial(bars.scores, result)),
         "observed": View(panels, "Perfect predictions would lie on the line.", False),
     }
+
+
+def _grouped_predictions(result: GroupedPredictionComparison) -> Views:
+    scores = {"groups": View(partial(groups.rival_scores, result), "Each group's R² by model.")}
+    wins = {"wins": View(partial(bars.wins, result), _WINS)}
+    own = scores | wins if len(result) <= bars.MOST_ROWS else wins | scores
+    return own | _predictions(result.overall)
 
 
 def _ranked(result: Any) -> View:

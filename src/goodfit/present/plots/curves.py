@@ -71,12 +71,8 @@ def _ribbons(ax: Axes, x: Floats, found: Bands, colour: str, both: bool) -> Entr
     for half, alpha, name in ribbons[: 1 + both]:
         if np.isfinite(half).any():
             # The outline keeps a band in sight on top of a density.
-            shades: Any = {
-                "facecolor": (colour, alpha),
-                "edgecolor": (colour, 0.45),
-                "linewidth": 0.5,
-            }
-            ribbon = ax.fill_between(x, f - half, f + half, **shades)
+            shades: Any = {"facecolor": (colour, alpha), "edgecolor": (colour, 0.45)}
+            ribbon = ax.fill_between(x, f - half, f + half, linewidth=0.5, **shades)
             entries.append((ribbon, f"{digits.level(found.level)} {name}"))
     return entries
 
@@ -99,6 +95,10 @@ def draw_series(
             continue
         if strip:
             marks.dots(strip, x[::step], scene.residuals[shown], ink, marker)
+        if scene.no_effect:
+            # Its curve and bands would be arbitrary.
+            entries.append((handle, "observed" if alone else f"{name} (no effect)"))
+            continue
         places, new = _along(ax, axis, scene.solution, x, scene.chunk, rows[0])
         found = bands(scene.solution, new, level)
         (line,) = ax.plot(places, found.predicted, color=colour, linestyle=dash, zorder=3)

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from goodfit.findings import NO_EFFECT
 from goodfit.numerics.compiled import Floats, Ints
 from goodfit.present import digits
 from goodfit.present.plots import bars, curves, marks, residuals
 from goodfit.present.plots.abscissa import Abscissa
-from goodfit.present.plots.canvas import BLUE, COLOURS, DASHES, GREY, RED, Canvas
-from goodfit.present.plots.lettering import LITERAL, fitted, key_name, name_axes, remark
+from goodfit.present.plots.canvas import BLUE, COLOURS, DASHES, GREY, MARKERS, RED, Canvas
+from goodfit.present.plots.lettering import LITERAL, fitted, key_name, name_axes, remark, told_apart
 from goodfit.present.plots.scene import Scene
 from goodfit.results.grouped import Grouped
+from goodfit.results.predictions import GroupedPredictionComparison
 
 MOST_PANELS = 12
 _FLOOR = -1.0
@@ -49,9 +49,7 @@ def ranking(result: Any, canvas: Canvas) -> None:
             ax.axvline(0, color=GREY, linewidth=0.9, zorder=1)
     else:
         ax = canvas.axes()
-        ranks = np.unique(np.linspace(0, defined - 1, min(defined, _MOST_RANKS)).round()).astype(
-            int
-        )
+        ranks = np.linspace(0, defined - 1, min(defined, _MOST_RANKS)).round().astype(int)
         above, below = ranks[r2[ranks] >= floor], ranks[r2[ranks] < floor]
         ax.plot(above + 1, r2[above], ".", color=BLUE, rasterized=len(above) > 500)
         (clipped,) = ax.plot(below + 1, np.full(len(below), floor), "v", color=RED)
@@ -67,8 +65,25 @@ def ranking(result: Any, canvas: Canvas) -> None:
 
 def _name_lowest(ax: Axes, result: Any, places: Ints) -> None:
     """The ranks fall from left to right, which leaves the lower left corner free."""
-    lines = [f"{fitted(name_at(result, p), 24)}: {digits.share(result.r2[p], 3)}" for p in places]
+    names = told_apart([name_at(result, place) for place in places], 24)
+    lines = [
+        f"{name}: {digits.share(result.r2[p], 3)}" for name, p in zip(names, places, strict=True)
+    ]
     ax.text(0.03, 0.04, "\n".join(["Lowest", *lines]), transform=ax.transAxes, size=9, **LITERAL)
+
+
+def rival_scores(result: GroupedPredictionComparison, canvas: Canvas) -> None:
+    table, places = result.columns(), range(min(len(result), bars.MOST_ROWS))
+    leads = [digits.p_equals(p_value) for p_value in table["p_value"][places]]
+    ax = bars.labelled_rows(canvas, [name_at(result, place) for place in places], leads, "R²")
+    ax.grid(axis="y", color="#e4e4e4")
+    entries = []
+    for name, colour, marker in zip(result.overall.ranking, COLOURS, MARKERS, strict=False):
+        (line,) = ax.plot(table[f"r2_{name}"][places], places, marker, color=colour, alpha=0.8)
+        entries.append((line, name))
+    canvas.legend(entries)
+    some = bars.first_of(len(result), "first")
+    canvas.title(f"R² by {', '.join(result.by)}{some}, and the test of the leader's lead")
 
 
 def shown_places(result: Any) -> tuple[Sequence[int], str]:
@@ -83,10 +98,10 @@ def shown_places(result: Any) -> tuple[Sequence[int], str]:
     return _best_first(result.r2)[ranks].tolist(), phrase
 
 
-def _frame(panels: Sequence[Axes], titles: Sequence[str], x: str, y: str) -> None:
-    """Name the axes along the edges only."""
-    for ax, title in zip(panels, titles, strict=True):
-        ax.set_title(title, size=9, **LITERAL)
+def _frame(panels: Sequence[Axes], titles: Mapping[str, str], x: str, y: str) -> None:
+    """Title each panel with a name and a remark, and name the axes along the edges only."""
+    for ax, name, detail in zip(panels, told_apart(list(titles), 20), titles.values(), strict=True):
+        ax.set_title(f"{name}\n{fitted(detail, 24)}", size=9, **LITERAL)
         ax.locator_params(axis="y", nbins=4)
     columns = panels[0].get_gridspec().ncols  # type: ignore[union-attr]
     for ax in panels[-columns:]:
@@ -95,20 +110,15 @@ def _frame(panels: Sequence[Axes], titles: Sequence[str], x: str, y: str) -> Non
         name_axes(ax, y=y, width=18)
 
 
-def _title(name: str, detail: str) -> str:
-    return f"{fitted(name, 20)}\n{fitted(detail, 24)}"
-
-
 def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canvas: Canvas) -> None:
     """Draw each scene's curve along `column`, or else its observed against predicted values."""
     panels, filled = canvas.grid(len(scenes)), [s for s in scenes.values() if not s.why_no_rows]
     axis = column and Abscissa.of(column, [s.chunk for s in filled], [filled[0].solution])
-    titles = []
+    titles = {}
     for ax, (name, scene) in zip(panels, scenes.items(), strict=True):
         solved = not scene.why_no_rows and scene.solved
         detail = f"R² {digits.share(scene.result.r2, 3)}" if solved else "no fit"
-        flat = any(finding.code == NO_EFFECT.code for finding in scene.result.findings)
-        titles.append(_title(name, "no effect" if flat else detail))
+        titles[name] = "no effect" if scene.no_effect else detail
         if axis and not scene.why_no_rows:
             axis.set_scale(ax, 3)
             curves.draw_series(ax, None, axis, curves.series_of(scene), canvas.level)
@@ -137,7 +147,7 @@ def rival_multiples(
         else:
             axis.set_scale(ax, 3)
             curves.draw_rivals(ax, axis, rivals)
-    titles = [_title(name, detail) for name, (detail, _) in groups.items()]
+    titles = {name: detail for name, (detail, _) in groups.items()}
     _frame(panels, titles, column, filled[0].response)
     styles = zip(filled[0].solutions, COLOURS, DASHES, strict=False)
     canvas.legend([(Line2D([], [], color=c, linestyle=dash), name) for name, c, dash in styles])

@@ -20,6 +20,22 @@ def fitted(text: str, width: int, lines: int = 1) -> str:
     return "\n".join(textwrap.wrap(text, width)) if len(text) > width else text
 
 
+def told_apart(names: Sequence[str], width: int, lines: int = 1) -> list[str]:
+    """Fit some names. Where they are too long, the words that all begin or end with go first."""
+    if len(set(names)) > 1 and max(map(len, names)) > width * lines:
+        words = [name.split(" ") for name in names]
+        start = _shared_start(words)
+        end = _shared_start([own[start:][::-1] for own in words])
+        middles = [" ".join(own[start : len(own) - end]) for own in words]
+        names = [f"{'… ' * bool(start)}{middle}{' …' * bool(end)}" for middle in middles]
+    return [fitted(name, width, lines) for name in names]
+
+
+def _shared_start(lists: Sequence[Sequence[str]]) -> int:
+    same = [len(set(words)) == 1 for words in zip(*lists, strict=False)]
+    return [*same, False].index(False)
+
+
 def key_name(key: Any) -> str:
     parts = key if isinstance(key, tuple) else (key,)
     return ", ".join("(missing)" if part is None else spelling(part) for part in parts)
@@ -35,7 +51,7 @@ def name_axes(ax: Axes, x: str | None = None, y: str | None = None, width: int =
 def name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Label the rows 0, 1, ... from the top down."""
     lines = 2 if len(names) < 9 else 1
-    ax.set_yticks(range(len(names)), [fitted(name, 30, lines) for name in names], **LITERAL)
+    ax.set_yticks(range(len(names)), told_apart(names, 30, lines), **LITERAL)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
 

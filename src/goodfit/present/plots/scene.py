@@ -8,6 +8,7 @@ import numpy as np
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.errors import GoodfitError
+from goodfit.findings import NO_EFFECT
 from goodfit.fitting.observations import sampled
 from goodfit.fitting.rows import Influence, influence
 from goodfit.fitting.solution import Solution
@@ -50,6 +51,10 @@ class Scene:
     @property
     def solved(self) -> bool:
         return bool(self.solution.converged[0])
+
+    @property
+    def no_effect(self) -> bool:
+        return any(finding.code == NO_EFFECT.code for finding in self.result.findings)
 
     @cached_property
     def _rows(self) -> Rows:

@@ -50,10 +50,13 @@ def residual_views(scene: Scene, drifts: bool = False) -> Views:
 
 def _of_model(scene: Scene) -> Views:
     solution = scene.solution
-    title = scene.result.model + " (no fit)" * (not scene.solved)
+    title = scene.result.model + (
+        " (no effect)" if scene.no_effect else " (no fit)" * (not scene.solved)
+    )
     column = common_predictor([solution])
     if column and len(scene.cells) <= len(COLOURS):
         caption = "The data and the fit, with the residuals beneath. Bands cover {level}."
+        caption = "The data; no curve fits better than a constant." if scene.no_effect else caption
         draw = partial(curves.fit, curves.series_of(scene), column, title)
         return {"fit": View(draw, caption if scene.solved else "The data; there is no fit.")}
     values, factors = solution.predictors

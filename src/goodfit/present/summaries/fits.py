@@ -127,16 +127,13 @@ def _conclusion(result: Fit) -> str:
 def _longer_tables(result: Fit, detail: Detail) -> list[Table]:
     tables = scores.definition_tables(result, detail)
     if result.kind == "linear" and (anova := if_available(lambda: result.columns("anova"))):
-        tables.append(
-            tabulate(
-                "Analysis of variance, sequential and dropping one term", anova, detail.most_rows
-            )
-        )
-    if (
-        result.kind == "curve"
-        and 1 < len(result.params) <= 10
-        and not _has(result, kinds.NO_EFFECT)
-    ):
+        in_order = {name: anova[name] for name in ("term", "df", "sum_sq", "f", "p_value")}
+        last = {name: column for name, column in anova.items() if name not in in_order}
+        last = {"term": anova["term"], **{n.removeprefix("drop_"): c for n, c in last.items()}}
+        tables.append(tabulate("Analysis of variance, in order", in_order, detail.most_rows))
+        tables.append(tabulate("Analysis of variance, each term last", last, detail.most_rows))
+    correlated = result.kind == "curve" and 1 < len(result.params) <= 10
+    if correlated and not _has(result, kinds.NO_EFFECT):
         rows = [
             (name, *(digits.share(r, 3) for r in row.round(12)))
             for name, row in zip(result.params, result.correlation, strict=True)

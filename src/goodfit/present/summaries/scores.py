@@ -45,8 +45,14 @@ def r2_sentence(result: Fit | Score, subject: str = "R²", caveat: str = "") -> 
     )
 
 
+def has_cheap_interval(result: Assessed) -> bool:
+    """Unless there are clusters, the sums for R² usually hold those for its interval."""
+    at_hand = math.isfinite(result._totals.e4[0]) and not result.cluster
+    return math.isfinite(result.r2) and (at_hand or result.n <= ONE_PASS_ROWS)
+
+
 def r2_limits(result: Assessed, detail: Detail) -> list[str]:
-    cheap = math.isfinite(result.r2) and result.n <= ONE_PASS_ROWS
+    cheap = has_cheap_interval(result)
     limits = if_available(lambda: result.r2_interval(detail.level)) if cheap else None
     return digits.shares(*limits, places=3) if limits and not math.isnan(sum(limits)) else []
 
