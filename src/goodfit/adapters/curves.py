@@ -17,8 +17,9 @@ from goodfit.errors import GoodfitError, quoted
 from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.determined import generic_rank
 from goodfit.fitting.curves.minimise import summarise
-from goodfit.fitting.curves.problems import FINISH, load
+from goodfit.fitting.curves.problems import FINISH, ONLY, load
 from goodfit.fitting.curves.solve import CurveSolution
+from goodfit.fitting.curves.trial import tried
 from goodfit.fitting.given import given_solution
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats, column_quantity
@@ -150,27 +151,26 @@ def as_curve(
     """Descend from the foreign parameters, with no search: a true minimum leaves nowhere to go."""
     params, response = foreign.params, column_quantity(foreign.response)
     rows = foreign.observe(columns, Columns((foreign.response, *columns)))
-    chunk, only = rows.held, np.zeros(1, np.int64)
-    assert chunk is not None
-    values, theirs = [*params.values()], as_floats(chunk.values[PREDICTED])
     form = functions.read_function(function, tuple(columns), tuple(params))
-    # A function that looks across rows, as a convolution does, cannot be applied to some of them.
-    some = {name: as_floats(chunk.values[name])[::-2] for name in columns}
-    try:
-        again = form.evaluate(some, values, len(theirs[::-2]))[0]
-    except (GoodfitError, IndexError):
-        return None
-    if not np.allclose(again, theirs[::-2], 0, _SAME_FUNCTION * np.abs(theirs).max()):
-        return None
     curve = Curve.of(form, params, bounds, {name: params[name] for name in fixed})
+    try:
+        curve, rows = tried(function, curve, rows)
+    except GoodfitError:
+        return None
+    chunk, form, values = rows.held, curve.form, [*params.values()]
+    assert chunk is not None
+    theirs = as_floats(chunk.values[PREDICTED])
+    again = form.evaluate(curve.columns(chunk), values, len(chunk))[0]
+    if not np.allclose(again, theirs, 0, _SAME_FUNCTION * np.abs(theirs).max()):
+        return None
     problem, places = load(curve, response, chunk), curve.places
-    minima = summarise(problem, problem.descend(only, curve.start[None], FINISH, factors=True))
+    minima = summarise(problem, problem.descend(ONLY, curve.start[None], FINISH, factors=True))
     best = form.evaluate(problem.columns, minima.params[0, places], len(chunk))[0]
     totals = given_solution(foreign.name, rows, foreign.response, PREDICTED).totals
     exact = metrics.fvu(totals)[0] < _SOLVER_PRECISION**2
     if not (exact or reproduces(rows, best, response(chunk) - best, _TOLERANCE)):
         return None
-    rank = generic_rank(problem, only, minima.params) if minima.loose.any() else minima.rank
+    rank = generic_rank(problem, ONLY, minima.params) if minima.loose.any() else minima.rank
     totals = replace(totals, rank=rank.astype(float))
     # Other solvers only approach a bound.
     on_bound = ((minima.params == curve.lower) | (minima.params == curve.upper))[:, places]

@@ -89,11 +89,8 @@ class Chunk:
         )
 
     def piece(self, piece: Piece) -> "Chunk":
-        if piece.rows.stop - piece.rows.start == len(self) and len(piece.starts) == len(
-            self.starts
-        ):
-            return self
-        return self.take(piece.rows, piece.starts)
+        whole = piece.rows == slice(0, len(self)) and len(piece.starts) == len(self.starts)
+        return self if whole else self.take(piece.rows, piece.starts)
 
     def copy(self) -> "Chunk":
         return replace(

@@ -30,10 +30,8 @@ def new_rows(
 ) -> Chunk:
     """A bare array is the only predictor, or has a column for each. Gaps give NaN predictions."""
     solution.observations.require_rows()
-    wanted, old = (
-        solution.predictors | Columns((), labels),
-        solution.observations.survey.firsts.values,
-    )
+    wanted = solution.predictors | Columns((), labels)
+    old = solution.observations.survey.firsts.values
     is_series = library_of(data) == "pandas" and len(getattr(data, "axes", ())) == 1
     if is_series and data.index.dtype.kind == "O" and set(wanted.names) & set(data.index):
         data = data.to_dict()  # one row of a frame, under its column names

@@ -160,10 +160,8 @@ def fold_scattered(y: Array, f: Array, w: Array | None, groups: Labels, count: i
         for low in range(start, min(start + span, len(y)), step):
             rows = slice(low, min(low + step, start + span))
             ys, fs = plain(y[rows], origin), plain(f[rows], origin)
-            ws, codes = (
-                plain(w if w is None else w[rows]),
-                np.ascontiguousarray(groups.codes[rows], np.int64),
-            )
+            ws = plain(w if w is None else w[rows])
+            codes = np.ascontiguousarray(groups.codes[rows], np.int64)
             invalid += scatter.tally(ys, fs, ws, codes, groups.first + first, *space)
         part = np.zeros(last - first, MOMENTS) if start else states[first:last]
         scatter.finish(tallies, part, doubtful[first:last])

@@ -27,9 +27,7 @@ class Component:
 
     entry: Entry
     x: Expression
-    names: Mapping[
-        str, str
-    ]  # the entry's parameters and derived quantities, as this curve has them
+    names: Mapping[str, str]  # of the entry's parameters and derived quantities in this curve
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,13 @@ def record_type(names: Iterable[str], kind: Any = float) -> np.dtype[np.void]:
     return np.dtype([(name, kind) for name in names], align=True)
 
 
+def aligned_zeros(rows: int, width: int) -> NDArray[np.float64]:
+    """Return scratch space that starts on a pair of cache lines."""
+    raw = np.zeros(rows * width + 16)
+    start = -raw.ctypes.data // 8 % 16
+    return raw[start : start + rows * width].reshape(rows, width)
+
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]

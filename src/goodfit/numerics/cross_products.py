@@ -6,8 +6,6 @@ Subtracting a row of the data keeps timestamps and other large offsets from eati
 
 import math
 
-import numpy as np
-
 from goodfit.numerics import double_double as dd
 from goodfit.numerics.compiled import (
     InIndices,
@@ -17,6 +15,7 @@ from goodfit.numerics.compiled import (
     Matrix,
     Stack,
     Vector,
+    aligned_zeros,
     inlined,
     inner,
     kernel,
@@ -44,10 +43,7 @@ Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 def block_space(columns: int) -> Matrix:
     """Return scratch space for one block of rows of the working columns."""
-    shape = columns + TILE, (512 if columns <= 160 else 256) + _SPARE
-    raw = np.zeros(shape[0] * shape[1] + WIDTH)
-    start = -raw.ctypes.data // 8 % WIDTH
-    return raw[start : start + shape[0] * shape[1]].reshape(shape)
+    return aligned_zeros(columns + TILE, (512 if columns <= 160 else 256) + _SPARE)
 
 
 @inner

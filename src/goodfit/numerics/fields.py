@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import types
 
 from goodfit.numerics.compiled import InBytes, kernel
-from goodfit.numerics.lanes import call_llvm, primitive
+from goodfit.numerics.lanes import call_llvm, primitive, splat
 
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 _BYTES, _WORD = ir.VectorType(ir.IntType(8), 64), ir.IntType(64)
@@ -15,14 +15,10 @@ _BYTES, _WORD = ir.VectorType(ir.IntType(8), 64), ir.IntType(64)
 
 def _comparison(sign: str) -> Any:
     def lower(context: Any, builder: Any, called: Any, values: Any) -> Any:
-        start = builder.gep(
-            context.make_array(called.args[0])(context, builder, values[0]).data, [values[1]]
-        )
-        text = builder.load(builder.bitcast(start, _BYTES.as_pointer()), align=1)
-        byte = builder.insert_element(
-            _BYTES(None), builder.trunc(values[2], ir.IntType(8)), _WORD(0)
-        )
-        every = builder.shuffle_vector(byte, byte, ir.VectorType(ir.IntType(32), 64)(None))
+        array = context.make_array(called.args[0])(context, builder, values[0])
+        start = builder.bitcast(builder.gep(array.data, [values[1]]), _BYTES.as_pointer())
+        text = builder.load(start, align=1)
+        every = splat(builder, builder.trunc(values[2], ir.IntType(8)), 64)
         return builder.bitcast(builder.icmp_unsigned(sign, text, every), _WORD)
 
     return primitive(lambda text, index, byte: types.int64, lower)

@@ -37,16 +37,16 @@ class _RegisterModel(models.PrimitiveModel):  # type: ignore[misc]
 _LANES, _MASK = _Register("Lanes"), _Register("LaneMask")
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = ir.VectorType(value.type, WIDTH)
+def splat(builder: Any, value: Any, width: int = WIDTH) -> Any:
+    vector = ir.VectorType(value.type, width)
     first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), width)(None))
 
 
 def _widened(context: Any, builder: Any, called: Any, values: Any) -> list[Any]:
     """Return the arguments with plain numbers copied into every lane."""
     return [
-        _splat(builder, context.cast(builder, value, kind, types.float64))
+        splat(builder, context.cast(builder, value, kind, types.float64))
         if isinstance(kind, types.Number)
         else value
         for kind, value in zip(called.args, values, strict=True)
@@ -138,7 +138,7 @@ def _load_padded(context: Any, builder: Any, called: Any, values: Any) -> Any:
         with whole:
             builder.store(builder.load(address, align=8), loaded)
         with partial:
-            inside = builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), _splat(builder, left))
+            inside = builder.icmp_signed("<", _INTEGERS(list(range(WIDTH))), splat(builder, left))
             arguments = (
                 address,
                 ir.IntType(32)(8),

@@ -138,13 +138,8 @@ def _centre(y: InVector, other: InVector, w: InVector, residuals_given: bool, ou
             yf, ef = fma(wy, df, yf), fma(we, df, ef)
             abs_e, max_e = fma(wi, abs(e), abs_e), larger_magnitude(max_e, abs(e))
         out.n, out.weight = len(y), total(weight)
-        out.yy, out.ff, out.ee, out.yf, out.ef = (
-            total(yy),
-            total(ff),
-            total(ee),
-            total(yf),
-            total(ef),
-        )
+        out.yy, out.ff, out.ee = total(yy), total(ff), total(ee)
+        out.yf, out.ef = total(yf), total(ef)
         out.abs_e, out.max_e = total(abs_e), largest_magnitude(max_e)
         out.mean_y, out.mean_f, out.mean_e = centre_y, centre_other, centre_e
         if residuals_given:

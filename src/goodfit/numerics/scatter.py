@@ -12,6 +12,7 @@ from goodfit.numerics.compiled import (
     InIndices,
     InVector,
     Vector,
+    aligned_zeros,
     array_type,
     inlined,
     kernel,
@@ -39,9 +40,7 @@ Flags = Annotated[Bools, array_type(bool)]
 
 def new_tallies(count: int) -> Tallies:
     """Return empty tallies, aligned so that each fills exactly two cache lines."""
-    raw = np.zeros((count + 1) * _TALLY.itemsize, np.uint8)
-    start = -raw.ctypes.data % _TALLY.itemsize
-    return raw[start : start + count * _TALLY.itemsize].view(_TALLY)
+    return aligned_zeros(count, _SIZE).reshape(-1).view(_TALLY)
 
 
 @kernel
@@ -128,11 +127,8 @@ def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
         state.missing = group.missing
         if group.n:
             state.n, state.weight = group.n, group.weight or group.n
-            state.mean_y, state.mean_f, state.mean_e = (
-                group.centre_y,
-                group.centre_f,
-                group.centre_e,
-            )
+            state.mean_y, state.mean_f = group.centre_y, group.centre_f
+            state.mean_e = group.centre_e
             state.yy, state.ff, state.ee = group.yy, group.ff, group.ee
             state.yf, state.ef = group.yf, group.ef
             state.abs_e, state.max_e = group.abs_e, group.max_e

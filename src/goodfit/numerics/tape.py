@@ -17,6 +17,7 @@ from goodfit.numerics.compiled import (
     InMatrix,
     InVector,
     Matrix,
+    aligned_zeros,
     array_type,
     inlined,
     inner,
@@ -75,10 +76,7 @@ Steps = Annotated[NDArray[np.void], array_type(STEP)]
 
 def register_space(count: int) -> Matrix:
     """Return registers that are aligned, and spaced so as not to share cache sets."""
-    width = BLOCK + 8
-    raw = np.empty(count * width + WIDTH)
-    start = -raw.ctypes.data // 8 % WIDTH
-    return raw[start : start + count * width].reshape(count, width)
+    return aligned_zeros(count, BLOCK + 8)
 
 
 @inlined

@@ -94,10 +94,8 @@ def non_normal(r: Residuals) -> Outcome:
         advice = f"Try log({spelt(response.name)})." if loggable and skewness > 0 else None
         advice = "Describe the errors by their quantiles, not by RMSE alone." if r.given else advice
     elif excess > 0:
-        shape, advice = (
-            "heavy-tailed",
-            "Check the largest for mistakes, and report MAE beside RMSE.",
-        )
+        shape = "heavy-tailed"
+        advice = "Check the largest for mistakes, and report MAE beside RMSE."
     else:
         shape, advice = "flat or split in two", "Look for a factor that the model leaves out."
     finding = kinds.NON_NORMAL.found(

@@ -165,10 +165,8 @@ def _number(what: str, value: Any) -> float:
 def _bounds(name: str, pair: Any) -> tuple[float, float]:
     try:
         low, high = pair
-        low, high = (
-            -math.inf if low is None else float(low),
-            math.inf if high is None else float(high),
-        )
+        low = -math.inf if low is None else float(low)
+        high = math.inf if high is None else float(high)
     except (TypeError, ValueError):
         low = high = math.nan
     if not (low <= high and low < math.inf and high > -math.inf):

@@ -12,6 +12,7 @@ from goodfit.fitting.curves.determined import determine, generic_rank
 from goodfit.fitting.curves.problems import (
     FINISH,
     MEASURE,
+    ONLY,
     SCREEN,
     Driven,
     Effort,
@@ -31,7 +32,6 @@ SEARCHED_ROWS = 1_500, 30_000
 _MOST_ROWS_SEARCHED_WHOLE, MOST_ROWS_IN_A_KERNEL = 5_000, 50_000
 _FIRST_TRY, _FROM_A_START = Effort(100, 0, 1e-11), Effort(300, 1, 1e-11)
 _PROJECTED, _LAST_TRY = Effort(400, 400, 1e-7), Effort(1500, 1500, 1e-11)
-_ONLY = np.zeros(1, np.int64)
 
 
 class Minima(NamedTuple):
@@ -220,10 +220,10 @@ def minimise_large(
     for most in SEARCHED_ROWS:
         part = load(curve, response, sample(most))
         rough, problem = minimise(part), whole(part)
-        jobs, replaced = _finish(problem, _ONLY, rough.params), rough.replaced
+        jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
         if replaced[0]:
             # The sample may lack the very feature that the user's start is aimed at.
-            own = _finish(problem, _ONLY, entries.guesses(part)[:, 0], _FROM_A_START)
+            own = _finish(problem, ONLY, entries.guesses(part)[:, 0], _FROM_A_START)
             if own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]:
                 jobs, replaced = own, ~replaced
         minima = summarise(problem, jobs)._replace(replaced=replaced)
@@ -238,12 +238,12 @@ def minimise_large(
 
 def _saw_enough(part: Loaded, whole: Problem, jobs: Jobs) -> bool:
     """A narrow or weak feature can hide between the rows of a small sample."""
-    rss, tss = part.descend(_ONLY, jobs.params, MEASURE).rss[0], doubts.total_squares(part)[0]
+    rss, tss = part.descend(ONLY, jobs.params, MEASURE).rss[0], doubts.total_squares(part)[0]
     if not (tss - rss) * part.sizes[0] > 15 * len(part.curve.names) * rss:
         return False
     if part.curve.simple or jobs.rss[0] < 1e-24:
         return True
     if isinstance(whole, Loaded):
-        return not doubts.leaves_a_pattern(whole, _ONLY, jobs.params)[0]
+        return not doubts.leaves_a_pattern(whole, ONLY, jobs.params)[0]
     # The units of a sample and of all its rows make their sums of squares alike.
     return bool(0.85 < rss / jobs.rss[0] < 1.15)

@@ -41,6 +41,8 @@ SCREEN = Effort(0, 1, 0.0)
 MEASURE = Effort(1, 0, 0.0)
 FINISH = Effort(300, 0, 1e-11)
 
+ONLY = np.zeros(1, np.int64)  # the groups of a problem that has one
+
 Limits = tuple[Floats, Floats]
 
 
@@ -173,7 +175,7 @@ def _factor_of(
 
     def fold(rows: slice) -> Floats:
         problem = load(curve, response, chunk.take(rows), units)
-        jobs = problem.descend(np.zeros(1, np.int64), params[None], MEASURE, factors=True)
+        jobs = problem.descend(ONLY, params[None], MEASURE, factors=True)
         return np.asarray(jobs.factors[0])
 
     parts = [piece.rows for piece in pieces(one_group(len(chunk)), _ROWS_PER_PIECE) if len(chunk)]
@@ -210,10 +212,7 @@ def drive(
             solver.trial_factor[:] = factor_at(group, solver.trial.copy())
             if (status := marquardt.advance(solver, int(sizes[group]))) != Status.RUNNING:
                 break
-        jobs.params[job], jobs.rss[job], jobs.status[job] = (
-            solver.best,
-            solver.state["rss"][0],
-            status,
-        )
+        jobs.params[job], jobs.rss[job] = solver.best, solver.state["rss"][0]
+        jobs.status[job] = status
         if len(jobs.factors):
             jobs.factors[job] = np.nan if status == Status.UNDEFINED else solver.factor

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from goodfit.fitting.curves.minimise import MOST_ROWS_IN_A_KERNEL
-from goodfit.fitting.curves.problems import FINISH, MEASURE, Driven, Problem, load
+from goodfit.fitting.curves.problems import FINISH, MEASURE, ONLY, Driven, Problem, load
 from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.numerics.compiled import Floats
 from goodfit.stats import distributions, likelihood, metrics
 
-_ONLY = np.zeros(1, np.int64)
 _FOLLOW = FINISH._replace(evaluations=200, projections=200, tolerance=1e-7)
 
 
@@ -39,7 +38,7 @@ def profile_intervals(solution: CurveSolution, level: float) -> Floats:
         problem = Driven(problem, solution.response, rows)  # type: ignore[arg-type]
     best = np.empty(len(curve.names))
     best[curve.places] = solution.params[0]
-    rss = problem.descend(_ONLY, best[None], MEASURE).rss[0]
+    rss = problem.descend(ONLY, best[None], MEASURE).rss[0]
     redundant = solution.totals.p[0] < curve.free.sum()
     for place, j in enumerate(curve.places.tolist()):
         if redundant and solution.loose[0, place]:
@@ -47,9 +46,8 @@ def profile_intervals(solution: CurveSolution, level: float) -> Floats:
         elif curve.free[j] and not math.isnan(solution.estimates[0, place]):
             step = critical * solution.std_errors[0, place]
             if not step > 0:
-                step = (abs(best[j]) or problem.units[0] * 1e-6) * (
-                    2 if solution.loose[0, place] else 0.01
-                )
+                size = abs(best[j]) or problem.units[0] * 1e-6
+                step = size * (2 if solution.loose[0, place] else 0.01)
             for side, direction in enumerate((-1, 1)):
                 profile = _Profile(problem, best, j, rss, rss / df * critical**2)
                 limits[place, side] = profile.limit(direction * float(step))
@@ -65,7 +63,7 @@ class _Profile:
         """Return τ/t - 1 at this value: negative inside the interval, and nearly linear."""
         lower, upper = self.problem.curve.lower.copy(), self.problem.curve.upper.copy()
         lower[self.j] = upper[self.j] = value
-        found = self.problem.descend(_ONLY, self.inside[None], _FOLLOW, (lower, upper))
+        found = self.problem.descend(ONLY, self.inside[None], _FOLLOW, (lower, upper))
         excess = math.sqrt(max(found.rss[0] - self.rss, 0) / self.rise) - 1
         if excess < 0:
             self.inside = found.params[0]
@@ -102,17 +100,10 @@ class _Profile:
             if abs(excess) < 1e-9 or abs(far - near) < 1e-11 * min(size, abs(value) or size):
                 break
             side = 1 if excess > 0 else -1
+            kept = 0.5 if side == last_side else 1.0
             if side > 0:
-                far, far_excess, near_excess = (
-                    value,
-                    excess,
-                    near_excess / (1 + (last_side == side)),
-                )
+                far, far_excess, near_excess = value, excess, near_excess * kept
             else:
-                near, near_excess, far_excess = (
-                    value,
-                    excess,
-                    far_excess / (1 + (last_side == side)),
-                )
+                near, near_excess, far_excess = value, excess, far_excess * kept
             last_side = side
         return float(value)

@@ -12,7 +12,16 @@ from goodfit.data.chunk import Chunk
 from goodfit.fitting.curves.curve import Curve
 from goodfit.fitting.curves.determined import held_at
 from goodfit.fitting.curves.minimise import Minima, minimise_chunk, summarise
-from goodfit.fitting.curves.problems import FINISH, Effort, Loaded, drive, load, new_jobs, triangle
+from goodfit.fitting.curves.problems import (
+    FINISH,
+    ONLY,
+    Effort,
+    Loaded,
+    drive,
+    load,
+    new_jobs,
+    triangle,
+)
 from goodfit.fitting.curves.search import FEW_GROUPS
 from goodfit.fitting.values import Quantity
 from goodfit.numerics.compiled import Floats, Ints
@@ -69,7 +78,7 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
         given, lower, upper = (np.append(array[:local], start) for array in arrays)
         held = replace(curve, shared=0, start=given, lower=lower, upper=upper)
         joint = _Joint(problem, minimise_chunk(held, response, chunk)[1].params)
-        outer = new_jobs(np.zeros(1, np.int64), start[None], False)
+        outer = new_jobs(ONLY, start[None], False)
         limits = curve.lower[local:], curve.upper[local:]
         drive(
             lambda _, shared: joint.reduced(joint.groups_at(shared)),

@@ -106,13 +106,10 @@ class Coordinates:
 
         def fold(piece: Piece) -> Misfit:
             part = chunk.piece(piece)
-            y, gradients = (
-                sums.plain(self.response.from_origin(part)),
-                np.zeros(high[piece.groups].shape),
-            )
-            e = self._combine(
-                high, low, part, piece, y, gradients if with_gradients else _NO_GRADIENTS
-            )
+            y = sums.plain(self.response.from_origin(part))
+            gradients = np.zeros(high[piece.groups].shape)
+            wanted = gradients if with_gradients else _NO_GRADIENTS
+            e = self._combine(high, low, part, piece, y, wanted)
             w = sums.plain(part.weights)
             return Misfit(sums.fold_values(y, e, w, piece.starts, residuals=True), gradients)
 

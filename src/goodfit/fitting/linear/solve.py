@@ -1,16 +1,16 @@
 """Linear least squares, in as many digits as the problem needs."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.errors import GoodfitError, counted, quoted
+from goodfit.errors import GoodfitError, quoted
 from goodfit.findings import Finding
 from goodfit.fitting import sums
+from goodfit.fitting.linear import span
 from goodfit.fitting.linear.design import Design, names_of
 from goodfit.fitting.linear.passes import Coordinates, Misfit, Products
 from goodfit.fitting.observations import Observations
@@ -20,8 +20,6 @@ from goodfit.numerics import elimination
 from goodfit.numerics.compiled import Bools, Floats
 from goodfit.numerics.elimination import Solved
 from goodfit.numerics.threads import run_tasks
-from goodfit.stats import rules
-from goodfit.stats.rules import Rule
 from goodfit.stats.totals import Totals
 
 # Below this many multiplications per group, the exact products cost less than a second thought.
@@ -29,38 +27,7 @@ _ALWAYS_EXACT = 3e6
 # Products summed in float64 lose the square of this in the standard errors, and far less in the
 # refined coefficients: no more than rounding the data themselves does.
 _MOST_AMPLIFICATION = 300
-# About where R calls a column aliased, and where the rounding of float32 data ends up.
-_COLLINEAR_AMPLIFICATION = 3e6
 _SAFE_MAGNITUDES = 1e-60, 1e60
-
-
-def _rank_deficient(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
-    aliased = [name for name, kept in zip(s.names, s.kept[0], strict=True) if not kept]
-    rank, n = int(s.totals.p[0]), int(s.totals.n[0])
-    cause = (
-        f"{counted(n, 'row')} cannot determine more" if rank == n else "they repeat earlier columns"
-    )
-    message = (
-        f"The design has rank {rank} but {counted(len(s.names), 'column')}. There is no "
-        f"coefficient for {quoted(aliased)}: {cause}."
-    )
-    return message, {"aliased": aliased, "rank": rank}
-
-
-def _collinear(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
-    columns = s.names[s.design.intercept :]
-    near = [name for name, flag in zip(columns, s.nearly_aliased[0], strict=True) if flag]
-    return f"{quoted(near)} can hardly be told from earlier columns.", {"columns": near}
-
-
-def _no_intercept(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
-    found = rules.numbers(s.totals, "r2", "r2_uncentered")
-    found["r2_with_intercept"] = 1 - float(s.fvu_with_constant[0])
-    message = (
-        "The model has no intercept. R² about the mean is {r2:.4g}; the uncentered R², about zero, "
-        "is {r2_uncentered:.4g}. With an intercept R² would be {r2_with_intercept:.4g}."
-    )
-    return message.format(**found), found
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +46,7 @@ class LinearSolution(Solution):
     fvu_with_constant: Floats
 
     kind = "linear"
-    rules = (
-        Rule(kinds.RANK_DEFICIENT, lambda s: ~s.kept.all(axis=1) & s.converged, _rank_deficient),
-        Rule(kinds.COLLINEAR, lambda s: s.nearly_aliased.any(axis=1), _collinear),
-        Rule(kinds.NO_INTERCEPT, lambda s: ~s.has_constant & s.converged, _no_intercept),
-    )
+    rules = span.RULES
 
     @property
     def predictors(self) -> Columns:
@@ -105,43 +68,15 @@ class LinearSolution(Solution):
     def coordinates(self) -> Coordinates:
         return Coordinates(self.design, self.response, self.shifts)
 
-    @property
-    def _gram(self) -> Floats:
-        """The cross-products of [1, x - shift], unscaled."""
-        upper, scales = np.triu(self.products[:, 0, :-1, :-1]), self.scales[:, :-1]
-        both = upper + np.triu(upper, 1).transpose(0, 2, 1)
-        return np.asarray(both / scales[:, :, None] / scales[:, None, :])
-
-    @cached_property
-    def nearly_aliased(self) -> Bools:
-        """For each column but the intercept, whether it is kept though hardly any of it is new."""
-        if not (self.amplification > _COLLINEAR_AMPLIFICATION).any():
-            return np.zeros((len(self), self.basis.shape[1] - 1), bool)
-        norms = np.sqrt(np.diagonal(self.products[:, 0], axis1=1, axis2=2)) / self.scales
-        amplification = np.einsum("gjk,gk->gj", np.abs(self.basis), norms[:, :-1])
-        return np.asarray(amplification[:, 1:] > _COLLINEAR_AMPLIFICATION)
+    def symmetric_products(self, group: int) -> Floats:
+        upper = np.triu(self.products[group])
+        return np.asarray(upper + np.triu(upper, 1).transpose(0, 2, 1))
 
     def undetermined(self, chunk: Chunk) -> Bools:
-        """A row is determined if the aliased columns follow the others in it, as in the fit."""
         found = np.zeros(len(chunk), bool)
-        if self.kept.all():
-            return found
-        grams = self._gram
-        for group, rows in self.parts(chunk):
-            basis, gram = self.basis[group], grams[group]
-            shifted = self.design.matrix(chunk.take(rows)).T - self.shifts[group, 1:-1]
-            working = np.column_stack([np.ones(len(shifted)), shifted])
-            aliased = np.flatnonzero(~basis.any(axis=1))[int(not self.has_constant[group]) :]
-            # Without a constant in the span, a column is its working form plus its offset.
-            offsets = np.append(0, self.shifts[group, 1:-1] + self.design.origins)
-            wanted = np.eye(len(basis))[:, aliased]
-            wanted[0] += offsets[aliased] * (not self.has_constant[group])
-            relations = wanted - basis.T @ (basis @ gram @ wanted)
-            with np.errstate(all="ignore"):
-                sizes = np.abs(working) + np.sqrt(np.diagonal(gram) / gram[0, 0])
-                slack = 1e-6 * sizes @ (np.abs(relations) + np.abs(wanted))
-                slack += 1e-13 * np.abs(offsets) @ np.abs(relations)
-            found[rows] = (np.abs(working @ relations) > slack).any(axis=1)
+        for group, rows in () if self.kept.all() else self.parts(chunk):
+            if self.converged[group] and not self.kept[group].all():
+                found[rows] = span.undetermined(self, group, chunk.take(rows))
         return found
 
     @property

@@ -25,8 +25,7 @@ class TermSums:
         origins = np.concatenate([[0.0], solution.design.origins, [solution.response.origin]])
         # With a constant in the span the origins change no sum, and would only look like rounding.
         self._offsets = (solution.shifts[0] + origins * (not self.centred)) * scales / scales[0]
-        upper = np.triu(solution.products[0])
-        self._products = upper + np.triu(upper, 1).transpose(0, 2, 1)
+        self._products = solution.symmetric_products(0)
         self._owners = np.repeat(np.arange(len(self.terms)), [len(t.columns) for t in self.terms])
         self._all = np.arange(len(self._owners))
 

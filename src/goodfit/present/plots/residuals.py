@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
 
 from goodfit.present.plots import marks
 from goodfit.present.plots.canvas import BLUE, RED, Canvas
 from goodfit.present.plots.lettering import LITERAL, fitted, name_axes, remark
 from goodfit.present.plots.scene import Scene
+from goodfit.stats.distributions import normal_quantile
 
 _MOST_QUANTILES = 900
 
@@ -43,7 +43,7 @@ def _against_fitted(ax: Axes, scene: Scene) -> None:
 
 def _quantiles(ax: Axes, scene: Scene) -> None:
     ordered = np.sort(scene.residuals[scene.fair])
-    normal = ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
+    normal = normal_quantile((np.arange(len(ordered)) + 0.5) / len(ordered))
     shown = np.arange(len(ordered))
     if len(ordered) > _MOST_QUANTILES:
         # Even steps along the axis keep every row of the tails, and thin out the middle.
