@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from goodfit.frozen import Frozen
+
 
 class Severity(StrEnum):
     NOTE = "note"  # how to read a number
@@ -28,6 +30,9 @@ class Finding:
     message: str
     advice: str
     evidence: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "evidence", Frozen(self.evidence))
 
     def __str__(self) -> str:
         return f"{self.severity} [{self.code}] {self.message} {self.advice}"

@@ -240,8 +240,10 @@ def test_a_function_of_all_of_x_gets_all_of_it(function, n):
         assert fit.rss == pytest.approx(np.sum((y - function(x, *best)) ** 2))
         assert fit.leverage.sum() == pytest.approx(2) and not fit.diagnose().findings[1:]
     assert fit.cross_validate(3).rmse < 0.02 and fit.plot().axes
-    with pytest.raises(gf.GoodfitError, match="depends on the others"):
-        fit.invert([1])
+    assert fit.predict(x) == pytest.approx(function(x, *best), rel=1e-6, abs=1e-6)
+    for elsewhere in (fit.invert, fit.predict):
+        with pytest.raises(gf.GoodfitError, match="depends on the others"):
+            elsewhere([1])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -289,3 +291,29 @@ def test_a_decay_that_grows_says_so():
     rising = {"x": [1, 2, 3, 4, 5], "y": [1, 2.1, 3.9, 8.2, 16]}
     assert "reversed" in codes(gf.fit("y = exponential_decay(x)", rising))
     assert "reversed" not in codes(gf.fit("y = exponential_growth(x)", rising))
+
+
+@pytest.mark.parametrize(
+    "model", ["y = a*sin(w*x + p) + c", "y = a*cos(2*pi*x/T + p) + c", "y = damped_sine(x) + c"]
+)
+def test_rounded_times_do_not_choose_an_alias(model):
+    x, between = np.round(np.arange(30) / 3, 6), np.array([0.5, 1.5])
+    for seed in range(8):
+        y = 2 * np.sin(1.3 * x + 1) + np.random.default_rng(seed).normal(0, 0.3, 30)
+        found = gf.fit(model, {"x": x, "y": y}).predict(between)
+        assert found == pytest.approx(2 * np.sin(1.3 * between + 1), abs=0.6)
+
+
+def test_redundant_parameters_predict_only_where_they_stay_redundant():
+    fit = gf.fit("y = a*x + b*z", {**D, "z": 2 * np.array(D["x"])})
+    with pytest.warns(RuntimeWarning, match="aliased"):
+        found = fit.predict({"x": [1, 1], "z": [2, 5]})
+    assert found == pytest.approx([76 / 55, math.nan], nan_ok=True)
+    assert gf.fit("y = a*b*x", D).predict([10]) == pytest.approx([760 / 55])
+
+
+def test_a_comparison_keeps_a_gap_and_a_domain():
+    for model in ("y ~ I(x > 3)", "y = a + b*(x > 3)"):
+        assert np.isnan(gf.fit(model, D).predict([np.nan, 1])).tolist() == [True, False]
+    with pytest.raises(gf.GoodfitError, match="undefined"):
+        gf.fit("y ~ I(log(x - 2.5) > 0)", D)

@@ -264,3 +264,24 @@ def test_periods_and_durations_are_numbers(tmp_path):
 def test_labels_that_look_like_numbers_are_pointed_out():
     data = {"x": [f"{x} mM" for x in A["x"]] * 2, "y": A["y"] + A["f"]}
     assert "read-as" in codes(gf.fit("y ~ x", data)) - codes(gf.fit("y ~ C(x)", data))
+
+
+def test_ols_takes_dummies_as_they_are(data):
+    fit = gf.ols(pd.get_dummies(data.g), data.y, intercept=False)
+    close(fit.params, data.groupby("g").y.mean())
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_aliased_columns_predict_in_any_unit(unit):
+    x = np.array(A["x"]) * unit
+    with pytest.warns(RuntimeWarning, match="aliased"):
+        found = gf.fit("y ~ x + z", {**A, "x": x, "z": 2 * x}).predict({"x": x[:2], "z": x[1:3]})
+    assert found == pytest.approx([1, np.nan], nan_ok=True)
+
+
+def test_nothing_in_a_result_can_be_changed():
+    fit = gf.fit("y ~ 0 + x", A)
+    with pytest.raises(ValueError, match="read-only"):
+        fit.columns("model")["r2"][0] = 5
+    with pytest.raises(TypeError, match="cannot be changed"):
+        fit.findings[0].evidence["r2"] = 5

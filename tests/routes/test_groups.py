@@ -133,3 +133,16 @@ def test_long_whole_keys_beside_a_null_stay_apart(column):
     keys = [10**18 + 1, 10**18 + 2, None]
     data = {"key": column(keys * 3), "x": np.arange(9.0), "y": np.arange(9.0) ** 2}
     assert list(gf.fit("y ~ x", data, by="key")) == list(gf.score("y", "x", data, by="key")) == keys
+
+
+@pytest.mark.parametrize("keys", [pd.array([1, None], "Int64"), pd.to_datetime([1, 2])])
+def test_a_tables_own_keys_find_their_groups(keys):
+    fits = gf.fit("y ~ 1", pd.DataFrame({"y": np.arange(6.0), "key": keys.repeat(3)}), by="key")
+    assert [fits[key].params["Intercept"] for key in fits.table()["key"]] == [1, 4]
+    assert len(dict(fits)) == len(fits.to_dict()["groups"]) == 2
+
+
+def test_an_empty_group_can_be_shown_beside_a_transformed_rival():
+    data = {"g": [*"aaaaaab"], "x": range(7), "y": [1, 3, 2, 5, 6, 8, None]}
+    empty = gf.compare(["y ~ x", "log(y) ~ x"], data, by="g")["b"]
+    assert empty.to_dict()["best"] is None and "Nothing wins" in str(empty)

@@ -77,8 +77,9 @@ def test_the_same_values_in_another_order_are_not_the_same_response(table):
     table = table.assign(first=table.x.rank(), second=table.z.rank(), odd=table.site % 2)
     with pytest.raises(gf.GoodfitError, match="same column on its left"):
         gf.compare(["first ~ a", "second ~ a"], table)
-    with pytest.raises(gf.GoodfitError, match="observations differ"):
-        gf.compare([gf.fit("odd ~ x", table[:60]), gf.fit("odd ~ x", table[60:])])
+    for other in ("odd ~ x", "odd ~ z"):
+        with pytest.raises(gf.GoodfitError, match="observations differ"):
+            gf.compare([gf.fit("odd ~ x", table[:60]), gf.fit(other, table[60:])])
     shuffled = table.sample(frac=1, random_state=0).reset_index(drop=True)
     assert gf.compare([gf.fit("y ~ x", table), gf.fit("y ~ x + z", shuffled)]).best == "y ~ x + z"
 

@@ -139,12 +139,13 @@ def test_the_criterion_for_shared_parameters(table):
     assert cv_errors(gf.compare(fits, criterion="cv")) == pytest.approx(expected, rel=1e-6)
 
 
-def test_knots_follow_the_training_rows(table):
+@pytest.mark.parametrize("model", ["y ~ ns(x, 3)", "y ~ I((x - mean(x))^2)", "y ~ center(x):z"])
+def test_what_is_learnt_follows_the_training_rows(table, model):
     table = table.assign(band=table.x // 4)
     predicted = np.empty(len(table))
     for _, rows in table.groupby("band"):
-        predicted[rows.index] = gf.fit("y ~ ns(x, 3)", table.drop(rows.index)).predict(rows)
-    held_out = gf.fit("y ~ ns(x, 3)", table).cross_validate(by="band")
+        predicted[rows.index] = gf.fit(model, table.drop(rows.index)).predict(rows)
+    held_out = gf.fit(model, table).cross_validate(by="band")
     assert held_out.r2 == pytest.approx(gf.r2(table.y, predicted), rel=1e-9)
 
 

@@ -93,7 +93,9 @@ def ols(
             name = getattr(y, "name", None) or "y"
             name = name if isinstance(name, str) and name not in table.names else "(y)"
             inputs = open_inputs(with_arrays(table, {name: y}), (), weights, None, cluster)
-            terms = Terms([(models.column_term(table, c),) for c in table.names], bool(intercept))
+            # X is a design already, so its columns of true and false are not recoded.
+            columns = [models.column_term(table, name, truths=False) for name in table.names]
+            terms = Terms([(column,) for column in columns], bool(intercept))
             model = models.LinearModel(
                 f"{name} ~ {'' if intercept else '0 + '}.", variables.column_variable(name), terms
             )

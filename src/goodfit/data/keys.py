@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.data.labels import Labels, concatenate, python_values, spelling
+from goodfit.data.labels import Labels, concatenate, is_missing, python_values, spelling
 from goodfit.numerics.compiled import Ints
 from goodfit.numerics.factorize import factorize
 
@@ -55,9 +55,11 @@ class Keys:
 def _spelt(key: Any) -> Any:
     if isinstance(key, tuple):
         return tuple(map(_spelt, key))
+    if getattr(key, "nanosecond", 0):
+        key = key.to_datetime64()
     if isinstance(key, np.generic):
         key = python_values(np.array([key]))[0]
-    return None if key is None or key != key else spelling(key)
+    return None if is_missing(key) else spelling(key)
 
 
 def group_rows(names: tuple[str, ...], columns: Sequence[Labels]) -> tuple[Labels, Keys]:

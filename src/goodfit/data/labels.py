@@ -63,7 +63,8 @@ class Labels:
 def python_values(levels: NDArray[Any]) -> list[Any]:
     """Return the levels as Python objects; NumPy would turn nanosecond dates into integers."""
     if levels.dtype.kind in "mM" and np.datetime_data(levels.dtype)[0] == "ns":
-        levels = levels.astype(levels.dtype.str.replace("ns", "us"))
+        coarser = levels.astype(levels.dtype.str.replace("ns", "us"))
+        return list(coarser.tolist() if (coarser == levels).all() else levels)
     return list(levels.tolist())
 
 

@@ -62,7 +62,7 @@ def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:
 def original_scale(solution: Solution, predicted: Floats, chunk: Chunk) -> Floats:
     """Undo the response's transform."""
     response = solution.response
-    if response.expression.bare_column:
+    if response.expression.bare_column or not solution.observations.n.any():
         return predicted
     column = measured_column(solution)
     if any(name not in chunk.values for name in response.expression.columns if name != column):

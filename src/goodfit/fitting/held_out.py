@@ -23,9 +23,9 @@ _LEAST_INFORMATION = 1e-12
 
 
 def is_refitted(solution: Solution, folds: Folds) -> bool:
-    """Return whether each fold takes a fit of its own. Knots must follow the training rows."""
+    """Return whether each fold takes a fit of its own. Knots and means follow the training rows."""
     if isinstance(solution, LinearSolution):
-        return solution.design.has_knots and not folds.single_rows
+        return solution.design.learns_span and not folds.single_rows
     return isinstance(solution, CurveSolution)
 
 

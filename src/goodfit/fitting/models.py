@@ -142,10 +142,10 @@ def _response(node: Node, columns: tuple[str, ...]) -> Numeric:
     return response
 
 
-def column_term(source: Source, column: str) -> Variable:
+def column_term(source: Source, column: str, truths: bool = True) -> Variable:
     if (kind := source.kind(column)) is ColumnKind.LABEL:
         return variables.Factor(column, column)
-    return replace(variables.column_variable(column), truth=kind is ColumnKind.TRUTH)
+    return replace(variables.column_variable(column), truth=truths and kind is ColumnKind.TRUTH)
 
 
 def _terms(

@@ -14,7 +14,7 @@ from goodfit.data.containers import as_array, library_of
 from goodfit.data.opening import open_arrays, open_source
 from goodfit.errors import GoodfitError, UndefinedWarning, quoted
 from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import as_floats
+from goodfit.fitting.values import as_floats, gaps_in
 from goodfit.numerics.compiled import Floats
 
 
@@ -61,20 +61,38 @@ def new_rows(
     found = {
         name: chunk.labels[found] for name, found in zip(wanted.labels, own.labels, strict=True)
     }
+    if solution.needs_own_rows:
+        values = _own_values(solution, values)
     given = None if weights is None else np.broadcast_to(as_floats(as_array(weights)), len(chunk))
     return replace(chunk, values=values, labels=found, weights=given)
 
 
+def _own_values(solution: Solution, values: dict[str, Any]) -> dict[str, Any]:
+    own = solution.observations.held
+    names = solution.predictors.values
+    if (
+        own is None
+        or len(solution) > 1
+        or not all(np.array_equal(own.values[n], values[n]) for n in names)
+    ):
+        raise GoodfitError(
+            "The function's value at one x depends on the others, so it is known only at the "
+            "fitted rows. For other x, call the function itself with the fit's params."
+        )
+    return {**own.values, **values}
+
+
 def where_determined(solution: Solution, chunk: Chunk) -> Floats:
     """Return 1 for each new row whose prediction the data determine, and NaN for the others."""
+    gaps = [gaps_in(chunk.values[name]) for name in solution.predictors.values]
     undetermined = solution.undetermined(chunk)
     if undetermined.any():
         message = (
             f"The prediction for {chunk.rows.describe(np.flatnonzero(undetermined))} is undefined: "
-            "it depends on an aliased coefficient, as for a combination of levels with no data."
+            "it depends on an aliased parameter, as for a combination of levels with no data."
         )
         warnings.warn(message, UndefinedWarning, stacklevel=3)
-    return np.where(undetermined, np.nan, 1.0)
+    return np.where(np.any([undetermined, *gaps], axis=0), np.nan, 1.0)
 
 
 def _named(data: Any, wanted: Columns, old: Mapping[str, np.ndarray]) -> dict[str, Any]:

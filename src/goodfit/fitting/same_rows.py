@@ -32,7 +32,7 @@ def share_weights(solutions: Iterable[Solution]) -> bool:
     """Return whether the weights are the same, apart from a common factor."""
 
     def signature(rows: Observations) -> int:
-        typical = np.exp(rows.survey.log_weights.sum() / rows.n.sum())
+        typical = np.exp(rows.survey.log_weights.sum() / max(rows.n.sum(), 1))
 
         def relative(chunk: Chunk) -> int:
             weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
@@ -63,12 +63,15 @@ def check_same_rows(solutions: Mapping[str, Solution]) -> None:
             )
 
 
-def _named_apart(a: Observations, b: Observations) -> bool:
+def _named_apart(a: Observations, b: Observations, wholly: bool = False) -> bool:
     """Return whether the rows' own numbers or labels say that they are not the same."""
     if a.held is None or b.held is None or a.held.rows.numbering != b.held.rows.numbering:
         return False
     first, second = a.held.rows.to_array(), b.held.rows.to_array()
-    return not np.array_equal(first, second) and set(first.tolist()) != set(second.tolist())
+    if np.array_equal(first, second):
+        return False
+    names, others = set(first.tolist()), set(second.tolist())
+    return names.isdisjoint(others) if wholly else names != others
 
 
 def _same_values(a: Observations, of_a: Quantity, b: Observations, of_b: Quantity) -> bool:
@@ -83,6 +86,9 @@ def _same_values(a: Observations, of_a: Quantity, b: Observations, of_b: Quantit
     # The rows may have been shuffled or renumbered. Then the columns that both use agree too.
     common = [name for name in a.request.required.values if name in b.request.required.values]
     beside = [column_quantity(n) for n in common if a.survey.firsts.values[n].ndim == 1]
+
+    if len(beside) < 2 and _named_apart(a, b, wholly=True):
+        return False
 
     def signature(rows: Observations, own: Quantity) -> int:
         return int(rows.fold(lambda chunk: _checksum(q(chunk) for q in (own, *beside)), add))

@@ -85,6 +85,11 @@ def times(a: Lanes, b: Lanes) -> Lanes:
 
 
 @inlined
+def _less(a: Lanes, b: Lanes) -> Lanes:
+    return where((a != a) | (b != b), math.nan, where(a < b, 1.0, 0.0))
+
+
+@inlined
 def _power_sign(base: Lanes, power: Lanes) -> Lanes:
     even = rint(power * 0.5) == power * 0.5
     return where(base < 0.0, where(even, 1.0, where(rint(power) == power, -1.0, math.nan)), 1.0)
@@ -164,7 +169,7 @@ def run(steps: Steps, registers: Matrix, rows: int) -> None:
                 store(out, i, _power_sign(load(a, i), load(b, i)))
         elif op == Op.LESS:
             for i in places:
-                store(out, i, where(load(a, i) < load(b, i), 1.0, 0.0))
+                store(out, i, _less(load(a, i), load(b, i)))
         else:
             for i in range(rows):
                 out[i] = _rare(op, a[i], b[i])

@@ -64,7 +64,8 @@ class Result(ABC):
         tables = self._tables(level)
         if kind not in (None, *tables):
             raise unknown("table", str(kind), list(tables))
-        return tables[kind or next(iter(tables))]()
+        columns = tables[kind or next(iter(tables))]()
+        return {name: read_only(column) for name, column in columns.items()}
 
     def table(self, kind: str | None = None, *, level: float = 0.95) -> Any:
         """Return a polars DataFrame, or a pandas one if the input was pandas."""
@@ -98,16 +99,11 @@ class Result(ABC):
         return str(_present().html(self))
 
 
-class Frozen(dict[str, Any]):
-    """A mapping by name that prints like a dict, and cannot be changed."""
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError("A result cannot be changed. Make a copy with dict().")
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Frozen, (dict(self),)
+def read_only(column: Any) -> Any:
+    if isinstance(column, np.ndarray):
+        column = column.view()
+        column.flags.writeable = False
+    return column
 
 
 def plain(value: Any, level: float = 0.95) -> Any:
@@ -127,7 +123,7 @@ def plain(value: Any, level: float = 0.95) -> Any:
         }
     if hasattr(value, "_asdict"):
         return plain(value._asdict())
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, np.ndarray | np.number | np.bool_):
         return plain((value.astype(float) if value.dtype.kind == "f" else value).tolist())
     if isinstance(value, list | tuple):
         return [plain(item, level) for item in value]

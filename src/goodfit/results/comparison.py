@@ -15,8 +15,9 @@ from goodfit.fitting.nesting import NestedTest, Rival, nested_test
 from goodfit.fitting.ranking import Ranking, on_original_scale
 from goodfit.fitting.same_rows import share_weights
 from goodfit.fitting.solution import Solution
+from goodfit.frozen import Frozen
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen, Result, Tables
+from goodfit.results.base import Result, Tables
 from goodfit.results.fit import Fit
 from goodfit.results.frames import as_columns, records
 from goodfit.results.grouped_fits import GroupedFit

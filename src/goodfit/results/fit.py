@@ -17,8 +17,9 @@ from goodfit.fitting.linear.solve import LinearSolution
 from goodfit.fitting.linear.terms import TermSums
 from goodfit.fitting.new_rows import new_rows, where_determined
 from goodfit.fitting.values import as_floats
+from goodfit.frozen import Frozen
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen, Tables
+from goodfit.results.base import Tables
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
 from goodfit.results.score import Assessed, Score
 from goodfit.results.solved import Solved

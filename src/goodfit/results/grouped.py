@@ -13,7 +13,8 @@ from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError, counted, listed, quoted
 from goodfit.findings import Finding
 from goodfit.fitting.solution import Solution
-from goodfit.results.base import Frozen, Result, Tables
+from goodfit.frozen import Frozen
+from goodfit.results.base import Result, Tables, read_only
 from goodfit.results.frames import records
 from goodfit.stats import rules
 from goodfit.stats.rules import Flags
@@ -84,9 +85,7 @@ class Grouped(Result, Mapping[Any, One]):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def _unwrap(self, values: Any) -> Any:
-        view = values.view()
-        view.flags.writeable = False
-        return view
+        return read_only(values)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -11,8 +11,9 @@ from goodfit.data.labels import Labels
 from goodfit.findings import Finding, Severity
 from goodfit.fitting.ranking import Ranking
 from goodfit.fitting.solution import Solution
+from goodfit.frozen import Frozen
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen, Tables
+from goodfit.results.base import Tables
 from goodfit.results.comparison import Comparison, model_columns, scales_differ
 from goodfit.results.frames import records
 from goodfit.results.grouped import Contest

@@ -13,9 +13,10 @@ from goodfit.fitting.curves.solve import CurveSolution
 from goodfit.fitting.each_group import each_group
 from goodfit.fitting.new_rows import new_rows, where_determined
 from goodfit.fitting.ranking import whole_model
+from goodfit.frozen import Frozen
 from goodfit.numerics.compiled import Floats
 from goodfit.numerics.segments import sort_by_group
-from goodfit.results.base import Frozen, Tables
+from goodfit.results.base import Tables
 from goodfit.results.fit import Fit
 from goodfit.results.frames import stacked
 from goodfit.results.grouped import Checkable, Subject

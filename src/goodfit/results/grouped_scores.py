@@ -13,8 +13,8 @@ from goodfit.findings import Finding
 from goodfit.fitting import sums
 from goodfit.fitting.scoring import Scored
 from goodfit.fitting.solution import Solution
+from goodfit.frozen import Frozen
 from goodfit.numerics.compiled import Floats
-from goodfit.results.base import Frozen
 from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import SCORE_METRICS, Measured
 from goodfit.results.score import Score

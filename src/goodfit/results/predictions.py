@@ -12,7 +12,8 @@ from goodfit.errors import GoodfitError, quoted, unknown
 from goodfit.findings import Finding
 from goodfit.fitting.paired import METRICS, Paired
 from goodfit.fitting.solution import Solution
-from goodfit.results.base import Frozen, Result, Tables
+from goodfit.frozen import Frozen
+from goodfit.results.base import Result, Tables
 from goodfit.results.frames import records
 from goodfit.results.grouped import Contest
 from goodfit.results.measured import values_of

@@ -7,10 +7,10 @@ import numpy as np
 from goodfit.fitting.curves import anchors
 from goodfit.fitting.curves.anchors import Link, Route
 from goodfit.fitting.curves.problems import Loaded
+from goodfit.fitting.curves.waves import sampling
 from goodfit.models.compiler import evaluator
 from goodfit.models.equation import Equation
 from goodfit.numerics.compiled import Bools, Floats, Ints
-from goodfit.numerics.segments import group_of_rows
 
 _BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
 
@@ -87,8 +87,12 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     rows = np.stack([_random_rows(problem, groups, dice) for _ in range(2)])
     is_angle, is_frequency = route.anchor == "angle", route.is_frequency
     if is_frequency:
-        ends, most = _sampling(route, problem, groups)
-        rows = ends[:, :, None].repeat(dice.count, axis=2)
+        scaled = next(
+            link.sibling for link in route.links if link.sibling_varies and link.op in "*/"
+        )
+        ends, even, most = sampling(problem, scaled or 0)
+        even, most = even[groups], most[groups]
+        rows = ends[:, groups, None].repeat(dice.count, axis=2)
     items = tuple(link.sibling for link in route.links if link.sibling is not None)
     values = dict(
         zip(problem.curve.names, np.tile(params.reshape(-1, params.shape[2]).T, 2), strict=True)
@@ -99,7 +103,7 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     top, *links = route.links
     here, there = siblings.get(top.sibling, (None, None))
     if is_frequency:
-        usual = np.maximum(problem.sizes[groups, None] / 2, 3)
+        usual = np.maximum(even[:, None], 3)
         cycles = dice.uniform(0, dice.either(0.5, usual, np.clip(most[:, None], usual, 5 * usual)))
         target = 2 * np.pi * dice.either(0.4, dice.between(0.25, usual), cycles)
     elif route.anchor == "response":
@@ -115,24 +119,6 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
         if link.op not in ("+", "-") or not is_angle:
             target = _inverted(link, target, here, dice)
     return np.asarray(np.broadcast_to(np.abs(target) if is_frequency else target, params.shape[:2]))
-
-
-def _sampling(route: Route, problem: Loaded, groups: Ints) -> tuple[Ints, Floats]:
-    """Return each group's rows with the greatest and the least of the column on the route.
-
-    Also return how many cycles between them it can resolve: at uneven times, more than n/2.
-    """
-    assert isinstance(problem.curve.form, Equation)
-    expression = problem.curve.form.expression
-    item = next(link.sibling for link in route.links if link.sibling_varies and link.op in "*/")
-    name = next(c for c in expression.columns if expression.depends_on("column", [c])[item or 0])
-    order = np.lexsort([problem.columns[name], group_of_rows(problem.rows.starts)])
-    x, starts = problem.columns[name][order], problem.rows.starts
-    gaps = np.diff(x, append=np.inf)
-    gaps[starts[1:] - 1] = np.inf
-    closest = np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), starts[:-1])[groups]
-    ends = np.stack([starts[groups + 1] - 1, starts[groups]])
-    return order[ends], (x[ends[0]] - x[ends[1]]) / closest / 2
 
 
 def _at_anchor(anchor: str, link: Link, here: Any, there: Any, dice: Dice) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from goodfit.fitting.curves.draws import Dice, draw
 from goodfit.fitting.curves.problems import SCREEN, Called, Effort, Loaded
+from goodfit.fitting.curves.waves import Aliases
 from goodfit.models.equation import Equation
 from goodfit.numerics.compiled import Bools, Floats, Ints
 from goodfit.numerics.marquardt import Status
@@ -51,6 +52,8 @@ class Best:
 
     def __init__(self, problem: Loaded) -> None:
         self._curve, groups = problem.curve, len(problem.sizes)
+        self._aliases = Aliases(problem)
+        self._spare_rows = np.maximum(problem.sizes - len(problem.curve.names), 1)
         self.params = np.tile(problem.curve.start, (groups, 1))
         self.rss = np.full(groups, np.inf)
         self.converged = np.zeros(groups, bool)
@@ -59,32 +62,25 @@ class Best:
     def _awkwardness(self, params: Floats) -> Floats:
         """Rank equivalent solutions: nearest the user's start, then with fewest negative values."""
         curve = self._curve
-        start, phases, signed = curve.start, curve.phases, ~curve.phases
         with np.errstate(all="ignore"):
-            distance = np.nansum(np.abs(params - start) / (np.abs(params) + np.abs(start)), axis=-1)
-            # A sine aliases to higher frequencies, never to lower ones.
-            size = np.log(np.abs(params[..., curve.searched & signed]) + 1e-300).sum(axis=-1)
-        faults = (params < 0) * signed * (1 + curve.searched) + phases * (
-            np.abs(params) > np.pi
-        ) / 2
-        return np.asarray(distance + 1e-3 * faults.sum(axis=-1) + 1e-6 * size * curve.periodic)
+            gaps = np.abs(params - curve.start) / (np.abs(params) + np.abs(curve.start))
+        signs = (params < 0) * (1 + curve.searched)
+        faults = np.where(curve.phases, (np.abs(params) > np.pi) / 2, signs)
+        return np.asarray(np.nansum(gaps, axis=-1) + 1e-3 * faults.sum(axis=-1))
 
     def offer(self, groups: Ints, params: Floats, rss: Floats, converged: Bools) -> Bools:
         """Consider some (group, candidate) points. Return which groups gained."""
-        rss = np.where(np.isnan(rss), np.inf, rss)
-        least = np.minimum(rss.min(axis=1), self.rss[groups])
-        gained = (least < self.rss[groups]) & ~same_minimum(least, self.rss[groups])
-        hits = same_minimum(rss, least[:, None]).sum(axis=1)
-        self.hits[groups] = np.where(gained, 0, self.hits[groups]) + hits
         params = np.concatenate([self.params[groups, None], params], axis=1)
-        rss = np.column_stack([self.rss[groups], rss])
+        rss = np.column_stack([self.rss[groups], np.where(np.isnan(rss), np.inf, rss)])
         converged = np.column_stack([self.converged[groups], converged])
-        rank = np.nan_to_num(self._awkwardness(params)) + 1e3 * ~converged
+        handicap = self._aliases.cost(groups, params)
+        merit = rss * (1 + handicap / self._spare_rows[groups, None])
+        tied = same_minimum(merit, merit.min(axis=1, keepdims=True))
+        gained = ~tied[:, 0] & tied.any(axis=1)
+        self.hits[groups] = np.where(gained, 0, self.hits[groups]) + tied[:, 1:].sum(axis=1)
+        rank = np.nan_to_num(self._awkwardness(params)) + 0.1 * handicap + 1e3 * ~converged
         rank[:, 0] -= 1e-8
-        chosen = (
-            np.arange(len(groups)),
-            np.where(same_minimum(rss, least[:, None]), rank, np.inf).argmin(1),
-        )
+        chosen = np.arange(len(groups)), np.where(tied, rank, np.inf).argmin(axis=1)
         self.params[groups], self.rss[groups] = params[chosen], rss[chosen]
         self.converged[groups] = converged[chosen]
         return np.asarray(gained)

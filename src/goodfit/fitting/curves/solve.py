@@ -25,7 +25,7 @@ from goodfit.numerics.segments import Piece, reduce_groups
 from goodfit.stats import distributions, likelihood, metrics
 from goodfit.stats.totals import Totals
 
-_ROWS_PER_TASK = 1 << 15
+_ROWS_PER_TASK, _ENOUGH_ROWS = 1 << 15, 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,15 +144,32 @@ class CurveSolution(Solution):
     def predict(self, chunk: Chunk) -> Floats:
         return _predict(self.curve, np.where(self.converged[:, None], self.params, np.nan), chunk)
 
+    def undetermined(self, chunk: Chunk) -> Bools:
+        """Redundant parameters must be as redundant at a new row as they are at the fitted ones."""
+        found, redundant = np.zeros(len(chunk), bool), self.free.sum() - self.totals.p
+        for group, rows in () if self.curve.shared else self.parts(chunk):
+            if redundant[group] > 0 and self.converged[group]:
+                fitted = self.observations.group(group).sample(_ENOUGH_ROWS)
+                old, new = (
+                    self._slopes(part, group)[self.free] for part in (fitted, chunk.take(rows))
+                )
+                units = np.fmax(lengths(old, 1), 1e-300)[:, None]
+                idle = np.linalg.eigh((old / units) @ (old / units).T)[1][
+                    :, : int(redundant[group])
+                ]
+                found[rows] = lengths(idle.T @ (new / units), 0) > 1e-5 * lengths(new / units, 0)
+        return found
+
+    def _slopes(self, chunk: Chunk, group: int) -> Floats:
+        columns = self.curve.columns(chunk)
+        return self.curve.form.evaluate(columns, self.params[group], len(chunk), True)[1:]
+
     def residuals(self, chunk: Chunk) -> Floats:
         return self.response(chunk) - self.predict(chunk)
 
     def directions(self, chunk: Chunk, group: int = 0) -> Floats:
-        slopes = self.curve.form.evaluate(
-            self.curve.columns(chunk), self.params[group], len(chunk), True
-        )
         used = self.spread[group].any(axis=0)
-        return np.asarray(slopes[1:][used].T @ self.spread[group][:, used].T)
+        return np.asarray(self._slopes(chunk, group)[used].T @ self.spread[group][:, used].T)
 
     def refit(self, observations: Observations, response: Quantity | None = None) -> Solution:
         start = np.empty(len(self.names))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.fitting.linear.encodings import Encoding, Levels, Number, Splines, learn
+from goodfit.fitting.linear.encodings import Encoding, Levels, Number, Powers, Splines, learn
 from goodfit.fitting.observations import Observations
 from goodfit.fitting.values import as_floats, origin_of
 from goodfit.models import variables
@@ -103,9 +103,13 @@ class FormulaDesign:
         return FormulaDesign(self.formula, tuple(products))
 
     @property
-    def has_knots(self) -> bool:
+    def learns_span(self) -> bool:
         """Whether the span of the columns depends on the rows that they were learnt from."""
-        return any(isinstance(e, Splines) for product in self.products for e, _ in product.parts)
+        return any(
+            _moves_span(encoding, self.intercept and len(product.parts) == 1)
+            for product in self.products
+            for encoding, _ in product.parts
+        )
 
     @property
     def doubtful_factors(self) -> list[Levels]:
@@ -145,6 +149,15 @@ class FormulaDesign:
         return matrix
 
 
+def _moves_span(encoding: Encoding, beside_constant: bool) -> bool:
+    """Beside a constant, a term that is only centred or made orthogonal spans the same."""
+    if isinstance(encoding, Levels | Splines):
+        return isinstance(encoding, Splines)
+    if beside_constant and encoding.name.startswith(("center(", "scale(", "poly(")):
+        return False
+    return bool(encoding.quantity.statistics or (isinstance(encoding, Powers) and encoding.norms))
+
+
 def _is_spanned(rest: set[variables.Variable], earlier: list[set[variables.Variable]]) -> bool:
     """Return whether an earlier term contains `rest`, and otherwise only factors."""
     return any(rest <= term and all(map(variables.is_factor, term - rest)) for term in earlier)
@@ -171,7 +184,7 @@ class MatrixDesign:
     origins: Floats
 
     doubtful_factors: ClassVar[Sequence[Levels]] = ()
-    has_knots: ClassVar[bool] = False
+    learns_span: ClassVar[bool] = False
 
     @classmethod
     def learn(cls, name: str, intercept: bool, rows: Observations) -> "MatrixDesign":
