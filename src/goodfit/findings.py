@@ -125,7 +125,7 @@ READ_AS = _kind(
     NOTE,
     "Values were converted on the way in: percentages to fractions, dates and times to days, "
     "or text to a factor.",
-    "Read the parameters accordingly.",
+    "Read the parameters accordingly. If such values are labels, write C(column).",
 )
 RANK_DEFICIENT = _kind(
     "rank-deficient",

@@ -128,6 +128,19 @@ def test_a_table_goes_to_the_screen_and_the_file(goodfit, kind):
     assert pl.read_parquet("t.parquet").equals(gf.fit("area ~ conc", "calibration.csv").table(kind))
 
 
+def test_cases_to_predict_may_be_called_like_statistics(goodfit, tmp_path):
+    (tmp_path / "new.csv").write_text("case,conc\nmin,1\nmax,3\nmean,2\nTotal,6\n")
+    printed = goodfit(f"{FIT} --predict new.csv --json").json
+    assert [row["case"] for row in printed["tables"]["predictions"]] == ["min", "max", "mean"]
+    assert any("--predict: Skipped line 5" in found["message"] for found in printed["findings"])
+
+
+def test_closed_input_is_bad_input(goodfit, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    run = goodfit("fit - 'y ~ x'")
+    assert run.status == 2 and "closed" in run.err
+
+
 def test_groups_and_comparisons_predict(goodfit):
     assert goodfit(f"{PLATE} --predict plate.csv --out p.csv").status == 0
     fits = gf.fit("signal = logistic4(dose)", "plate.csv", by="compound")

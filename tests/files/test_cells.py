@@ -102,6 +102,11 @@ def test_percentages_are_reported(read):
     assert found.messages == ["read-as: Percentages in 'y' were read as fractions."]
 
 
+def test_accounting_signs_are_reported(read):
+    found = read(column("(1)", "2-"))
+    assert found.values["y"] == [-1, -2] and "read as negative" in found.messages[0]
+
+
 def test_labels_stay_as_spelt(read):
     labels = ["1.1", "1.10", "007", "7", "NA"]
     found = read(column(*labels, ""), ["y"], ["y"])
@@ -120,6 +125,10 @@ def test_na_among_plain_numbers_is_a_missing_label(read):
         (["1", "oops", "oops", "oops"], ColumnKind.NUMBER),
         (["<0.5", "<0.1", "n.d.", "2"], ColumnKind.NUMBER),
         (["low", "high", "3"], ColumnKind.LABEL),
+        (["2008-09", "2009-10", "2014-15"], ColumnKind.LABEL),
+        (["2008-09", "2008-10"], ColumnKind.DATE),
+        (["<30", ">=30"], ColumnKind.LABEL),
+        (["<0.5", "<0.1"], ColumnKind.NUMBER),
         (["2026-04-03", "soon"], ColumnKind.DATE),
         ([""] * 1500 + ["a"], ColumnKind.LABEL),
     ],

@@ -162,3 +162,43 @@ def test_what_may_not_be_an_observation_is_asked_about(text, message, read):
 )
 def test_other_programs_layouts(text, read):
     assert read(text).values["y"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "S1,1,10\nS2,2,21\nS3,3,29\nS4,4,40\nS5,10,100\n",
+        "low,0.3,0.006\nmid,0.3,0.007\nhigh,0.6,0.012\nhigher,1.2,0.025\ntop,2.5,0.050\n",
+        "ND,1,3\nNE,2,4\nKS,3,5\nIA,2,4\nSD,2,4\n",
+        "NY,4,1\nCA,5,2\nN,2,2\n",
+        "low,1,1\navg,2,2\nhigh,3,3\n",
+        "Good,1,2\nPoor,2,3\nFair,3,5\nAverage,5,7\n",
+        "Albumin,1,2\nTotal protein,1,2\nUrea,4,2\n",
+        "# 1,1,2\n# 2,2,3\nblank,3,5\n",
+        ROWS * 300 + "Max,3,9000\n",
+    ],
+    ids=range(9),
+)
+def test_observations_that_resemble_other_rows_are_kept(body, read):
+    found = read(f"id,x,y\n{body}")
+    assert (len(found.values["y"]), found.messages) == (body.count("\n"), [])
+
+
+def test_a_word_beside_an_id_is_no_total(read):
+    text = "name,method,y\na,knn,2\nb,mice,3\nc,zero,5\nd,mean,4\ne,median,7\nf,min,6\n"
+    assert read(text).values["y"] == [2, 3, 5, 4, 7, 6]
+    assert read("x,y,note\n1,2,\n2,6,\n3,5,avg\n").values["y"] == [2, 6, 5]
+
+
+def test_a_statistic_under_numbered_rows_needs_no_proof(read):
+    assert read("id,y\n1,2\n2,3\nSEM,9\n").values["y"] == [2, 3]
+
+
+def test_a_number_that_is_commented_out_is_no_id(read):
+    assert read("x,y\n1,1\n# 2,9\n3,2\n").values["y"] == [1, 2]
+    assert read('[{"id": "# a b", "y": 1}]').values["y"] == [1]
+
+
+def test_words_beside_an_id_are_not_units(read):
+    with pytest.raises(GoodfitError, match=r"Line 2 .*'lost'"):
+        read("id,x,y\na,failed,lost\nb,1,2\n")

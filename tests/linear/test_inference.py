@@ -82,6 +82,8 @@ def test_dates_count_days():
     fit = gf.fit("y ~ t", pd.DataFrame({"t": days, "y": A["y"]}))
     assert fit.params["t"] == pytest.approx(1.2, rel=1e-15)
     close(fit.predict({"t": days + pd.Timedelta(hours=12)}), fit.fitted + 0.6)
+    with pytest.raises(gf.GoodfitError, match="held dates in the fit"):
+        fit.predict({"t": [46086]})
 
 
 def test_new_levels_and_gaps(data):

@@ -1,5 +1,6 @@
 """Where the work is done: on this machine's threads, or on a Dask cluster."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -63,6 +64,9 @@ def _client(address: str) -> Iterator[None]:
             raise GoodfitError(f"The scheduler has no workers. Start one: dask worker {address}")
         try:
             yield
+        except KeyboardInterrupt:
+            logging.disable()  # the client would log a traceback for each wait that it abandons
+            raise
         except (KilledWorker, ModuleNotFoundError) as error:
             raise GoodfitError(
                 f"A worker failed ({error}). Check that each has goodfit, and enough memory."

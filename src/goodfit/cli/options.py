@@ -104,7 +104,8 @@ class Reading:
         int | None, option("--header", "LINE", "The line of the column names, from 1.")
     ] = None
     totals: Annotated[
-        Text, option("--totals", "skip|keep", "What to do with a closing Total row.")
+        Text,
+        option("--totals", "skip|keep|sums", "Rows such as Total or Mean; sums skips only Total."),
     ] = None
 
 

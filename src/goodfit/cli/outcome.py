@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from goodfit.data.chunk import Columns, concatenate
-from goodfit.data.opening import open_source
 from goodfit.findings import Finding, Severity
-from goodfit.fitting.new_rows import new_rows
+from goodfit.fitting.new_rows import new_rows, open_new
 from goodfit.present import digits
 from goodfit.present.document import Document, Table
 from goodfit.present.summaries import extras, gravest_first, summarise
@@ -130,10 +129,12 @@ class Outcome:
             return
         by = self._by
         solutions = [fit._solution for fit in self._fits]
-        source = open_source(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
+        source = open_new(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
         # Every column goes along as it is spelt: a prediction is of little use without its ID.
         names = tuple(name for name in source.names if source.names.count(name) == 1)
-        inputs: dict[str, Any] = dict(concatenate(list(source.chunks(Columns((), names)))).labels)
+        spelt = concatenate(list(source.chunks(Columns((), names))))
+        inputs: dict[str, Any] = dict(spelt.labels)
+        self._findings += [replace(f, message=f"--predict: {f.message}") for f in spelt.findings]
         for solution in solutions:
             values = new_rows(solution, source, labels=by).values
             inputs |= {source.find(name): column for name, column in values.items()}

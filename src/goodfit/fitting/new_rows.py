@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.containers import as_array, library_of
 from goodfit.data.opening import open_arrays, open_source
+from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, UndefinedWarning, quoted
 from goodfit.fitting.solution import Solution
 from goodfit.fitting.values import as_floats, gaps_in
@@ -23,6 +24,12 @@ def _is_table(data: Any) -> bool:
     records = isinstance(data, list) and bool(data) and isinstance(data[0], Mapping)
     structured = isinstance(data, np.ndarray) and bool(data.dtype.names)
     return isinstance(data, str | os.PathLike | Mapping) or named or records or structured
+
+
+def open_new(data: Any, names: Collection[str], read: Mapping[str, Any] | None = None) -> Source:
+    """Rows called "min" or "mean" are cases that one wants predictions for."""
+    read = read or {}
+    return open_source(data, names, {**read, "totals": read.get("totals") or "sums"})
 
 
 def new_rows(
@@ -41,7 +48,7 @@ def new_rows(
     else:
         if isinstance(data, Mapping) and not any(np.ndim(value) for value in data.values()):
             data = {name: [value] for name, value in data.items()}
-        source = open_source(data, wanted.names)
+        source = open_new(data, wanted.names)
     # The response's other columns and the weights' are read if they are there.
     request = solution.observations.request
     helpful = request.weights.expression.columns if request.weights else ()
@@ -56,8 +63,9 @@ def new_rows(
         name: chunk.values[found] for name, found in zip(wanted.values, own.values, strict=True)
     }
     for name in solution.predictors.values:
-        if values[name].dtype.kind == "M" and old[name].dtype.kind != "M":
-            raise GoodfitError(f"{name!r} holds dates, but held numbers in the fit. Give numbers.")
+        now, then = ("dates" if v[name].dtype.kind == "M" else "numbers" for v in (values, old))
+        if now != then and not gaps_in(values[name]).all():
+            raise GoodfitError(f"{name!r} holds {now}, but held {then} in the fit. Give {then}.")
     found = {
         name: chunk.labels[found] for name, found in zip(wanted.labels, own.labels, strict=True)
     }

@@ -1,6 +1,7 @@
 """The bytes of a file or a pipe, readable any number of times."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -75,6 +76,8 @@ def content_of(path: str | Path) -> Content:
     try:
         file = Path(os.path.expanduser(path)).absolute()
         if str(path) == "-":
+            if sys.stdin is None:
+                raise OSError(errno.EBADF, "standard input is closed")
             content = _spooled("standard input", sys.stdin.buffer)
         elif stat.S_ISREG(file.stat().st_mode):
             content = Content(name, file)

@@ -16,6 +16,7 @@ from goodfit.findings import READ_AS, Finding
 
 AS_FRACTIONS = "Percentages in {} were read as fractions."
 AS_DAYS = "The times in {} were read as days: one hour is 1/24."
+AS_NEGATIVE = "Numbers in {} such as (5) or 5- were read as negative."
 _SAMPLE = 1000
 # Nothing shows the mark: 1.234 is taken at face value, but 1,234 is still in doubt.
 _ASSUMED_POINT = "assumed"
@@ -74,6 +75,8 @@ class Converter:
                 ColumnKind.LABEL: labels - dates,
             }
             truth = 2 * sum(word.lower() in spelling.TRUTH for word in words) > len(cells)
+            if len(words) == len(cells) and spelling.are_spans(words):
+                votes = {ColumnKind.LABEL: 1}
             self._kinds[column] = ColumnKind.TRUTH if truth else max(votes, key=votes.__getitem__)
         return self._kinds[column]
 
@@ -238,7 +241,7 @@ def _common_form(cells: pl.Series, numbers: pl.Series) -> str:
             for cell in cells.filter(~marked & (numbers.abs() > largest_bare)).head(1):
                 raise BadCell(cell.strip(), f"is not {form}, as other cells are. Write all alike.")
             return how
-    return ""
+    return AS_NEGATIVE if cells.str.contains(r"\d\W*[-)]\s*$").any() else ""
 
 
 def without_codes(numbers: pl.Series, na: Sequence[str]) -> pl.Series:

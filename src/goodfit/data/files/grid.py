@@ -17,7 +17,7 @@ from goodfit.data.files.base import Batch
 from goodfit.data.files.converter import BadCell, Converter, as_labels, read_as
 from goodfit.data.files.layout import Row
 from goodfit.data.files.options import ReadOptions, spelt
-from goodfit.data.files.spelling import Stored
+from goodfit.data.files.spelling import Stored, is_number
 from goodfit.errors import GoodfitError, listed, unknown
 from goodfit.findings import ROWS_SKIPPED, Finding
 
@@ -69,11 +69,9 @@ class Grid(ABC):
             *self._skipped(above, "above the header"),
             *self._skipped(subheadings, "as part of the header"),
         ]
-        self._head = [
-            row
-            for row in below[len(subheadings) : layout.SAMPLE_ROWS]
-            if not layout.is_comment(row.cells, len(self.names))
-        ]
+        first = below[len(subheadings) : layout.SAMPLE_ROWS]
+        self._starts_with_numbers = any(is_number(row.cells[0]) for row in first[:50])
+        self._head = [row for row in first if not self.is_comment(row.cells)]
         self._all_sampled = complete and len(below) <= layout.SAMPLE_ROWS
         rows = self._sorted_out(self._head)[0] if self._all_sampled else self._head
         sample = [
@@ -87,6 +85,9 @@ class Grid(ABC):
 
     def check_fields(self, rows: list[Row]) -> None:  # noqa: B027
         """Raise unless every row has a cell for each name. Only text can fail to."""
+
+    def is_comment(self, cells: list[str]) -> bool:
+        return layout.is_comment(cells, len(self.names), self._starts_with_numbers)
 
     def place(self, number: int, column: int) -> str:
         return f"{self.numbering.capitalize()} {number} of {self.name}"
@@ -161,7 +162,7 @@ class Grid(ABC):
             for row in piece:
                 if not any(row.cells):
                     empty.append(row.number)
-                elif layout.is_comment(row.cells, len(self.names)):
+                elif self.is_comment(row.cells):
                     comments.append(row)
                 elif row.number not in self._subheadings:
                     rows.append(row)
@@ -195,7 +196,7 @@ class Grid(ABC):
     def _sorted_out(self, rows: list[Row]) -> tuple[list[Row], list[Finding]]:
         """Return the observations among the last rows, and what to say of the others."""
         earlier, choice = None if self._all_sampled else self._head, self.options.totals
-        found = totals.sort_out(rows, earlier, len(self.names), choice == "keep")
+        found = totals.sort_out(rows, earlier, len(self.names), choice)
         if found.doubtful and not choice:
             raise GoodfitError(
                 f"{self.numbering.capitalize()} {found.doubtful.number} of {self.name} is the sum "

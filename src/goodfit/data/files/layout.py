@@ -16,11 +16,13 @@ SAMPLE_ROWS = 1000
 _UNIT = re.compile(
     r"[(\[].*[)\]]|\D*[/%°℃‰$€£].*|(?-i:[fpnuµμmcdhkMG]?(g|m|s|[lL]|M|mol|V|A|W|J|N|Pa|Hz|K|Da|eV|"
     r"Wh|bar|Ω|S|U)(\^?-?[123²³])?)|units?|(sec|second|min|minute|h|hr|hour|d|day|week|month|"
-    r"year|yr|count|degree|metre|meter|lb)s?|(deg|°)? ?[cf]|deg|pp[mbt]|m?a\.?u\.?|r[fl]u|od\d*|"
+    r"year|yr|count|degree|metre|meter|lb|volt|amp|watt|ohm|gram|litre|liter)s?|deg|"
+    r"(deg|°)? ?[cf]|pp[mbt]|m?a\.?u\.?|r[fl]u|od\d*|"
     r"[cr]pm|cps|psi|mmhg|usd|eur|gbp|ft|mph|mpg|hp|db|percent",
     re.I,
 )
 RULE = re.compile(r"[-=+:_ ]+")  # also the "-" that stands for no unit
+_NUMBERED = re.compile(r"# \d+\w?")
 
 
 class Row(NamedTuple):
@@ -125,9 +127,8 @@ def count_subheadings(rows: Sequence[Row]) -> int:
     """Return how many of the rows that follow the header are rules or units."""
     for count, (_, cells) in enumerate(rows[:3]):
         below = [row.cells for row in rows[count + 1 : count + 50]]
-        if not (
-            all(RULE.fullmatch(cell[:200]) for cell in cells if cell) or _are_units(cells, below)
-        ):
+        ruled = all(RULE.fullmatch(c[:200]) for c in cells if c)
+        if not (ruled or _are_units(cells, below)):
             return count
     return min(len(rows), 3)
 
@@ -136,17 +137,16 @@ def _are_units(cells: list[str], below: list[list[str]]) -> bool:
     # "n.d." and its like in the first row are observations, and must reach the converter.
     if any(is_value(cell) or CENSORED.fullmatch(cell) for cell in cells):
         return False
-    words = {
-        cell[:50]
-        for i, cell in enumerate(cells)
-        if cell.casefold() not in MISSING
-        and any(is_number(row[i]) for row in below if i < len(row))
-    }
-    # Different words above different columns of numbers are no failed measurement.
-    return len(words) > 1 or any(map(_UNIT.fullmatch, words))
+    filled = {i: cell[:50] for i, cell in enumerate(cells) if cell.casefold() not in MISSING}
+    words = [c for i, c in filled.items() if any(is_number(row[i]) for row in below if row[i:])]
+    # Different words above columns of numbers are no failed measurement, unless beside an ID.
+    return len(filled) == len(words) >= len(set(words)) > 1 or any(map(_UNIT.fullmatch, words))
 
 
-def is_comment(cells: list[str], width: int) -> bool:
+def is_comment(cells: list[str], width: int, starts_with_numbers: bool) -> bool:
     if not cells[0].startswith("#") or cells[0].casefold() in MISSING:
+        return False
+    # "# 3" is an ID, unless it is one of the column's numbers that has been commented out.
+    if not starts_with_numbers and len(cells) >= width > 1 and _NUMBERED.fullmatch(cells[0]):
         return False
     return cells[0].startswith(("# ", "##")) or (len(cells) == 1 < width) or cells[0] == "#"

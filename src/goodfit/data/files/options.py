@@ -9,6 +9,7 @@ from goodfit.errors import GoodfitError, quoted
 
 ALIGNED = " "  # as a separator: any run of spaces and tabs
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": ALIGNED, "comma": ",", "semicolon": ";"}
+_TOTALS = "skip", "keep", "sums"
 
 
 def spelt(option: str, value: str | int) -> str:
@@ -29,10 +30,10 @@ class ReadOptions:
     na: Sequence[str] = ()  # always a tuple once built
     encoding: str | None = None
     header: int | None = None  # the line or row of the column names, from 1
-    totals: str | None = None  # "keep" takes a closing Total or Mean row for an observation
+    totals: str | None = None  # "keep" takes a Total or Mean row for an observation, "sums" a Mean
 
     def __post_init__(self) -> None:
-        choices = {"decimal": (".", ","), "dates": ("dmy", "mdy"), "totals": ("skip", "keep")}
+        choices = {"decimal": (".", ","), "dates": ("dmy", "mdy"), "totals": _TOTALS}
         for option, allowed in choices.items():
             self._require(option, getattr(self, option) in allowed, quoted(allowed, last="or"))
         self._require("header", type(self.header) is int and self.header > 0, "a line from 1")

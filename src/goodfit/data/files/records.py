@@ -52,6 +52,9 @@ class Records(Grid):
         while some := list(islice(rows, _ROWS_AT_ONCE)):
             yield some
 
+    def is_comment(self, cells: list[str]) -> bool:
+        return False
+
     def _rows(self) -> Iterator[Row]:
         for number, record in self._records():
             # A record of nulls is an observation with missing values, not a blank line.

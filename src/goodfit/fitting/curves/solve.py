@@ -214,7 +214,8 @@ def _merge_misfits(a: tuple[Moments, Floats], b: tuple[Moments, Floats]) -> tupl
 def _find_minima(curve: Curve, response: Quantity, rows: Observations) -> Minima:
     if curve.shared and rows.held is None:
         raise GoodfitError(
-            "Shared parameters need the rows in memory. Load the columns into a data frame first."
+            "Shared parameters need the rows in one machine's memory. Load the columns into a data "
+            "frame first, or leave out --scheduler."
         )
     minimise = partial(minimise_shared if curve.shared else minimise_chunk, curve, response)
     minima = Minima.empty(len(rows.n), len(curve.names))
