@@ -127,6 +127,12 @@ READ_AS = _kind(
     "or text to a factor.",
     "Read the parameters accordingly. If such values are labels, write C(column).",
 )
+SIMILAR_LABELS = _kind(
+    "similar-labels",
+    NOTE,
+    "Labels that differ only in letter case, spaces or a final point are kept apart.",
+    "If they are one label, spell it one way.",
+)
 RANK_DEFICIENT = _kind(
     "rank-deficient",
     WARNING,

@@ -146,3 +146,12 @@ def test_an_empty_group_can_be_shown_beside_a_transformed_rival():
     data = {"g": [*"aaaaaab"], "x": range(7), "y": [1, 3, 2, 5, 6, 8, None]}
     empty = gf.compare(["y ~ x", "log(y) ~ x"], data, by="g")["b"]
     assert empty.to_dict()["best"] is None and "Nothing wins" in str(empty)
+
+
+@pytest.mark.parametrize(("other", "noted"), [("Wild type.", True), ("wild types", False)])
+def test_labels_that_look_like_a_slip_stay_apart_with_a_note(other, noted):
+    data = {"g": ["wild type"] * 3 + [other] * 3, "x": [1, 2, 3] * 2, "y": [1, 3, 2, 4, 6, 9]}
+    groups = gf.score("y", "x", data, by="g")
+    assert len(groups) == 2
+    for result in (groups, gf.fit("y ~ x + g", data)):
+        assert ("similar-labels" in {finding.code for finding in result.findings}) == noted

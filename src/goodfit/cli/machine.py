@@ -59,14 +59,13 @@ def _client(address: str) -> Iterator[None]:
             f"Cannot reach a Dask scheduler at {address!r} ({error}). Give the address that "
             "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
+    # On Ctrl-C the client would log a traceback for each wait that it abandons.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     with client:
         if not client.nthreads():
             raise GoodfitError(f"The scheduler has no workers. Start one: dask worker {address}")
         try:
             yield
-        except KeyboardInterrupt:
-            logging.disable()  # the client would log a traceback for each wait that it abandons
-            raise
         except (KilledWorker, ModuleNotFoundError) as error:
             raise GoodfitError(
                 f"A worker failed ({error}). Check that each has goodfit, and enough memory."

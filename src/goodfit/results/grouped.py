@@ -10,6 +10,7 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.data.keys import Keys
 from goodfit.data.labels import Labels
+from goodfit.data.lookalikes import similar_labels
 from goodfit.errors import GoodfitError, counted, listed, quoted
 from goodfit.findings import Finding
 from goodfit.fitting.solution import Solution
@@ -106,6 +107,8 @@ class Grouped(Result, Mapping[Any, One]):
                     f"{len(places):,} of {counted(len(self), 'group')} ({names}): {kind.meaning}"
                 )
                 found.append(kind.found(message, groups=len(places), examples=examples))
+        for name, column in zip(self.by, self._keys.columns, strict=True):
+            found += similar_labels(name, column.levels)
         return (*found, *general)
 
     def _tables(self, level: float) -> Tables:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -19,9 +18,6 @@ from goodfit.models.formula import MOST_COLUMNS, Terms, too_wide
 from goodfit.numerics.compiled import Floats
 
 INTERCEPT = "Intercept"
-_LIKE_A_VALUE = re.compile(
-    r"[-+]?\d+\D|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W\d", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -112,16 +108,9 @@ class FormulaDesign:
         )
 
     @property
-    def doubtful_factors(self) -> list[Levels]:
-        """Those taken as factors unasked, though all their labels are like numbers or dates."""
-        factors = {e.name: e for p in self.products for e, _ in p.parts if isinstance(e, Levels)}
-        return [
-            factor
-            for name, factor in factors.items()
-            if name == factor.column
-            and len(factor.levels) > 2
-            and all(map(_LIKE_A_VALUE.match, factor.levels))
-        ]
+    def factors(self) -> list[Levels]:
+        encodings = (encoding for product in self.products for encoding, _ in product.parts)
+        return list({e.name: e for e in encodings if isinstance(e, Levels)}.values())
 
     @property
     def intercept(self) -> bool:
@@ -183,7 +172,7 @@ class MatrixDesign:
     intercept: bool
     origins: Floats
 
-    doubtful_factors: ClassVar[Sequence[Levels]] = ()
+    factors: ClassVar[Sequence[Levels]] = ()
     learns_span: ClassVar[bool] = False
 
     @classmethod

@@ -1,5 +1,6 @@
 """Variables with all that they have learnt from the rows, so that new data are encoded alike."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,6 +19,10 @@ from goodfit.fitting.values import Quantity, origin_of
 from goodfit.models import variables
 from goodfit.models.formula import MOST_COLUMNS, too_wide
 from goodfit.numerics.compiled import Floats, Ints
+
+_LIKE_A_VALUE = re.compile(
+    r"[-+]?\d+\D|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W\d", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,12 @@ class Levels:
     levels: tuple[str, ...]
     omitted: int  # the reference level; under sum coding, the one that is minus all others
     sum_coded: bool
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether it was taken as a factor unasked, though its labels are like numbers or dates."""
+        unasked = self.name == self.column and len(self.levels) > 2
+        return unasked and all(map(_LIKE_A_VALUE.match, self.levels))
 
     def _coded(self, full: bool) -> list[int]:
         return [level for level in range(len(self.levels)) if full or level != self.omitted]

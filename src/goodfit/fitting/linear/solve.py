@@ -7,6 +7,7 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.chunk import Chunk, Columns
+from goodfit.data.lookalikes import similar_labels
 from goodfit.errors import GoodfitError, quoted
 from goodfit.findings import Finding
 from goodfit.fitting import sums
@@ -83,9 +84,11 @@ class LinearSolution(Solution):
     def shared_findings(self) -> list[Finding]:
         found = super().shared_findings
         advice = "For a trend, save it as plain numbers or ISO dates. C() confirms a factor."
-        for factor in self.design.doubtful_factors:
-            message = f"{factor.name!r} is a factor with the levels {quoted(factor.levels, 3)}."
-            found.append(kinds.READ_AS.found(message, advice=advice, column=factor.name))
+        for factor in self.design.factors:
+            found += similar_labels(factor.column, factor.levels)
+            if factor.is_doubtful:
+                message = f"{factor.name!r} is a factor with the levels {quoted(factor.levels, 3)}."
+                found.append(kinds.READ_AS.found(message, advice=advice, column=factor.name))
         return found
 
     def predict(self, chunk: Chunk) -> Floats:
