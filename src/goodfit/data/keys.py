@@ -102,6 +102,8 @@ def used_groups(names: tuple[str, ...], columns: Sequence[Labels]) -> tuple[Ints
     codes = groups.indices()
     used = np.flatnonzero(np.bincount(codes, minlength=len(keys)))
     ordered, (places,) = unite([keys[used]])
+    if np.array_equal(used, places):
+        return codes, ordered
     lookup = np.zeros(len(keys), np.int64)
     lookup[used] = places
     return lookup[codes], ordered

@@ -238,7 +238,8 @@ def piece_rows(columns: int) -> int:
 def lengths(vectors: Floats, axis: int) -> Floats:
     """Return Euclidean lengths, also where the squares would overflow or underflow."""
     with np.errstate(all="ignore"):
-        found = np.sqrt(np.square(vectors).sum(axis))
+        along = np.moveaxis(vectors, axis, -1)  # einsum is far quicker than sum over a short axis
+        found = np.sqrt(np.einsum("...i,...i->...", along, along))
         if found.size and not (found.min() > 1e-140 and found.max() < 1e140):
             found = np.hypot.reduce(vectors, axis)
     return np.asarray(found)

@@ -63,6 +63,8 @@ def _for_polars(column: Any) -> Any:
     import polars as pl
 
     if isinstance(column, Labels):
+        if column.levels.dtype.kind in "iuf" and not column.missing().any():
+            return pl.Series(column.levels[column.indices()])
         levels = _for_polars(column.levels)
         # Only calls that need none of polars' threads, which a forked child lacks.
         return levels.append(pl.Series([None], dtype=levels.dtype)).gather(column.indices())

@@ -2,7 +2,8 @@
 
 import threading
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -54,6 +55,18 @@ class Misfit(NamedTuple):
         return Misfit(sums.merged(self.moments, other.moments), self.gradients + other.gradients)
 
 
+State = TypeVar("State", Products, Misfit)
+
+
+def _store(total: State, chunk: Chunk, piece: Piece, state: State) -> None:
+    """Put a piece's state in its place, merged with those of its group's earlier pieces."""
+    if piece.rows.start > chunk.starts[piece.groups.start]:
+        state = type(state)._make(array[piece.groups] for array in total).merged(state)
+    for target, array in zip(total, state, strict=True):
+        # As bytes, since NumPy copies records a field at a time.
+        target[piece.groups].view(np.uint8)[:] = array.view(np.uint8)
+
+
 @dataclass(frozen=True)
 class Coordinates:
     """A model's working columns: [1, x - shift, y - shift], with a shift for each group."""
@@ -82,13 +95,7 @@ class Coordinates:
             return fold(parts[0])
         total = Products.zeros(*self.shifts.shape)
 
-        def collect(piece: Piece, state: Products) -> None:
-            if piece.rows.start > chunk.starts[piece.groups.start]:
-                state = Products(*(array[piece.groups] for array in total)).merged(state)
-            for target, array in zip(total, state, strict=True):
-                target[piece.groups] = array
-
-        run_tasks(fold, parts, collect, "Fitting")
+        run_tasks(fold, parts, partial(_store, total, chunk), "Fitting")
         return total
 
     def _combine(
@@ -113,14 +120,10 @@ class Coordinates:
             w = sums.plain(part.weights)
             return Misfit(sums.fold_values(y, e, w, piece.starts, residuals=True), gradients)
 
-        def collect(piece: Piece, state: Misfit) -> None:
-            sums.merge_into(total.moments[piece.groups], state.moments)
-            total.gradients[piece.groups] += state.gradients
-
         parts = self._pieces(chunk)
         if len(parts) == 1:
             return fold(parts[0])
-        run_tasks(fold, parts, collect, "Fitting")
+        run_tasks(fold, parts, partial(_store, total, chunk), "Fitting")
         return total
 
     def combination(self, high: Floats, low: Floats, chunk: Chunk, observed: bool) -> Floats:
