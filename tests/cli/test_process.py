@@ -6,13 +6,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 import pytest
 from conftest import ROOT
 
-from goodfit.cli import meter
+from goodfit.cli import meter, warm_up
+from goodfit.numerics.threads import limited_to
 
 PUROMYCIN = str(Path(__file__).parents[2] / "examples" / "puromycin.csv")
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -38,6 +40,24 @@ def test_a_fit_loads_only_what_it_uses_and_prints_in_ascii():
     assert not {"pandas", "matplotlib", "jinja2", "dask", "scipy.stats"} & set(done.stderr.split())
     assert "R^2 is 0.691" in " ".join(done.stdout.split())
     assert "\x1b" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("models", "threads", "statuses"),
+    [(["y ~ x", "y = a*x"], 2, [0]), (["y ~ x"], 1, []), (["y"], 2, []), ([], 2, [])],
+)
+def test_a_second_process_shares_the_compiling(monkeypatch, models, threads, statuses):
+    started = []
+
+    class Watched(subprocess.Popen):
+        def __enter__(self):
+            started.append(self)
+            return self
+
+    monkeypatch.setattr(subprocess, "Popen", Watched)
+    with limited_to(threads), ExitStack() as stack:
+        warm_up.start(models, stack)
+        assert [helper.wait() for helper in started] == statuses
 
 
 def test_a_closed_pipe_is_no_error():

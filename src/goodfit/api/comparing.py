@@ -130,4 +130,6 @@ def _fit_all(
     if unused:
         raise GoodfitError(f"No model has a parameter {min(unused)!r}. Check its spelling.")
     rows = observe(inputs, reduce(or_, (model.columns for model in chosen.values())))
-    return {name: as_result(model.solve(rows)) for name, model in chosen.items()}
+    # Curves first: on a first run, the command has the other kernels compiled meanwhile.
+    order = sorted(chosen, key=lambda name: isinstance(chosen[name], model_reader.LinearModel))
+    return {name: as_result(chosen[name].solve(rows)) for name in order}

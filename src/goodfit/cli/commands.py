@@ -106,7 +106,7 @@ def fit(
         refuse("with --by", cv=validating, bootstrap=uncertainty.bootstrap)
     tables = ["parameters", "rows", "correlation", "anova", "shares", "standards"]
     tables.append("groups" if by else "model")
-    job = Job(context.obj, file, common, tables, predict, readings)
+    job = Job(context.obj, file, common, tables, predict, readings, [model])
     with job.running() as (given, outcome):
         given |= {**settings, "cov": cov, "cluster": uncertainty.cluster}
         result = gf.fit(model, shared=names, **given)
@@ -153,9 +153,8 @@ def compare(
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
     if common.rows.by:
         refuse("with --by", predict=predict)
-    job = Job(
-        context.obj, file, common, ["models", "groups" if common.rows.by else "tests"], predict
-    )
+    tables = ["models", "groups" if common.rows.by else "tests"]
+    job = Job(context.obj, file, common, tables, predict, models=models)
     with job.running() as (given, outcome):
         given |= settings
         outcome.about(gf.compare(models, criterion=criterion, **given))

@@ -39,6 +39,7 @@ class Job:
     tables: Sequence[str]
     predict: str | None = None
     invert: Sequence[float] | None = None
+    models: Sequence[str] = ()
 
     def _check(self, gate: Gate) -> None:
         outputs, checks = self.common.outputs, self.common.checks
@@ -67,7 +68,7 @@ class Job:
         gate = Gate(checks.fail_on or ())
         self._check(gate)
         read = dataclasses.asdict(self.common.reading)
-        with working_on(self.file, machine.threads, machine.scheduler) as data:
+        with working_on(self.file, machine.threads, machine.scheduler, self.models) as data:
             from goodfit.cli.outcome import Outcome
 
             outcome = Outcome(self.common.outputs.level)

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -21,15 +21,18 @@ _SECONDS_TO_CONNECT = 5
 
 
 @contextmanager
-def working_on(file: str, threads: int | None, scheduler: str | None) -> Iterator[Any]:
+def working_on(
+    file: str, threads: int | None, scheduler: str | None, models: Sequence[str]
+) -> Iterator[Any]:
     """Yield what to pass as `data`."""
     if threads:
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+    from goodfit.cli import warm_up
     from goodfit.data.opening import OnWorkers
     from goodfit.numerics.threads import limited_to
 
     with ExitStack() as stack:
-        meter = Meter()
+        meter = Meter(lambda: warm_up.start(models, stack))
         stack.callback(meter.clear)
         stack.callback(LISTENER.reset, LISTENER.set(meter))
         stack.enter_context(limited_to(threads))

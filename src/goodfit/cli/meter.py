@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 from goodfit.cli import console
 
@@ -13,7 +14,8 @@ _ERASE = "\r\x1b[K"
 class Meter:
     """A `progress.Listener`. The bar is drawn only on a terminal, and leaves no trace."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_compiling: Callable[[], None] = lambda: None) -> None:
+        self._on_compiling = on_compiling
         self._next_draw = time.monotonic() + _QUIET_SECONDS
         self._told = self._drawn = False
 
@@ -22,6 +24,7 @@ class Meter:
             self._told = True
             self.clear()
             console.tell("Compiling kernels for this machine. They are kept for later runs.")
+            self._on_compiling()
 
     def advanced(self, label: str, done: int, total: int | None) -> None:
         if done == total:
