@@ -129,6 +129,12 @@ def test_such_a_label_on_other_numbers_is_an_observation(label, read):
     assert read(f"id,x,y\n{ROWS}{label},6,9\n").values["y"][-1] == 9
 
 
+@pytest.mark.parametrize("padding", [100, 400, 2000])
+def test_subtotals_are_found_however_long_the_lines(padding, read):
+    rows = "".join(f"a,{y},{'z' * padding}\n" for y in range(30)) + "a Total,435,\n"
+    assert read(f"id,y,note\n{rows * 30}Grand Total,13050,\n").values["y"] == [*range(30)] * 30
+
+
 def test_a_weakly_labelled_total_closes_a_long_table(read):
     assert len(read("id,x,y\n" + ROWS * 900 + "All,13500,15300\n").values["y"]) == 4500
 

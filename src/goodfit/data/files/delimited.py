@@ -89,7 +89,8 @@ class DelimitedFile(Grid):
         separator, fields = self._separator, self._usual_fields
         if len(block) < _SHORTEST_FAST_BLOCK or ALIGNED in separator or not separator.isascii():
             return 0
-        if fields > self._most_fields:
+        # A short table's rows must all be seen, to tell which are subtotals.
+        if fields > self._most_fields or self._all_sampled:
             return 0
         last = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
         if any(totals.may_close(row.cells) for row in _rows(last.replace("\r", ""), separator)):
@@ -134,11 +135,13 @@ def _cut(block: bytes, headings: int) -> int:
 
 
 def _head(text: Text, lines: int) -> tuple[str, bool]:
-    """Return enough text to find the header in, and whether that is all of it."""
+    """Return enough text to find the header in, or all of a short table, and whether it is all."""
     head = ""
     for block in text.blocks():
         head += text.decoded(block, head.count("\n") + 1)
-        if len(block) >= FIRST_BLOCK - 3 and (head.count("\n") > lines or len(head) > BLOCK):
+        seen = head.count("\n")
+        long = seen * text.content.estimated_size > (lines + layout.SAMPLE_ROWS) * len(head)
+        if len(block) >= FIRST_BLOCK - 3 and ((long and seen > lines) or len(head) > BLOCK):
             return head, False
     return head, True
 
