@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 
 from goodfit.errors import GoodfitError
 from goodfit.models.syntax import parse_model
+from goodfit.numerics.threads import thread_count
 
 _SCORE = "import goodfit as gf; gf.r2([1, 2, 4], [1, 3, 2])"
 _LINE = "; gf.ols([1, 2, 4], [1, 3, 2])"
@@ -14,8 +15,6 @@ _LINE = "; gf.ols([1, 2, 4], [1, 3, 2])"
 
 def start(models: Sequence[str], stack: ExitStack) -> None:
     """Fill the cache with what is needed after the first model, until the `stack` unwinds."""
-    from goodfit.numerics.threads import thread_count
-
     # Without this help the work only takes longer, and a bad model is refused where it is fitted.
     with suppress(OSError, GoodfitError):
         signs = {parse_model(model).sign for model in models}

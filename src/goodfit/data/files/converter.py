@@ -75,9 +75,9 @@ class Converter:
                 ColumnKind.LABEL: labels - dates,
             }
             truth = 2 * sum(word.lower() in spelling.TRUTH for word in words) > len(cells)
-            if len(words) == len(cells) and spelling.are_spans(words):
-                votes = {ColumnKind.LABEL: 1}
-            self._kinds[column] = ColumnKind.TRUTH if truth else max(votes, key=votes.__getitem__)
+            spans = len(words) == len(cells) and spelling.are_spans(words)
+            kind = ColumnKind.LABEL if spans else max(votes, key=votes.__getitem__)
+            self._kinds[column] = ColumnKind.TRUTH if truth else kind
         return self._kinds[column]
 
     def plain_type(self, column: int) -> type[pl.DataType]:
@@ -120,7 +120,7 @@ class Converter:
             mended = _mapped(cells[odd], lambda cell: self._number(column, cell, mark), pl.String)
             plain = plain.clone().scatter(odd, mended)
             numbers = plain.cast(pl.Float64)
-            how = _common_form(cells, without_codes(numbers, self._options.na))
+            how = _common_form(cells, without_codes(numbers, self._options.na), odd)
         numbers = without_codes(numbers, self._options.na)
         if all(value is None or value.is_integer() for value in numbers.head(_SAMPLE).to_list()):
             whole = without_codes(plain.cast(pl.Int64, strict=False), self._options.na)
@@ -232,16 +232,17 @@ class Converter:
         return BadCell(cell, f"is not {expected}. Correct it or, if it means missing, pass {mend}.")
 
 
-def _common_form(cells: pl.Series, numbers: pl.Series) -> str:
+def _common_form(cells: pl.Series, numbers: pl.Series, odd: pl.Series) -> str:
     """Beside percentages a bare 30, and beside times a bare 5, could be in either of two units."""
     forms = (AS_FRACTIONS, "[%％]", "a percentage", 1), (AS_DAYS, ":", "a time", 0)
+    signed = cells[odd]  # a cell that polars could read has none of these signs
     for how, sign, form, largest_bare in forms:
-        marked = cells.str.contains(sign)
-        if (marked & numbers.is_not_null()).any():
-            for cell in cells.filter(~marked & (numbers.abs() > largest_bare)).head(1):
+        if (signed.str.contains(sign) & numbers[odd].is_not_null()).any():
+            bare = ~cells.str.contains(sign) & (numbers.abs() > largest_bare)
+            for cell in cells.filter(bare).head(1):
                 raise BadCell(cell.strip(), f"is not {form}, as other cells are. Write all alike.")
             return how
-    return AS_NEGATIVE if cells.str.contains(r"\d\W*[-)]\s*$").any() else ""
+    return AS_NEGATIVE if signed.str.contains(r"\d\W*[-)]\s*$").any() else ""
 
 
 def without_codes(numbers: pl.Series, na: Sequence[str]) -> pl.Series:

@@ -140,7 +140,8 @@ def _are_units(cells: list[str], below: list[list[str]]) -> bool:
     filled = {i: cell[:50] for i, cell in enumerate(cells) if cell.casefold() not in MISSING}
     words = [c for i, c in filled.items() if any(is_number(row[i]) for row in below if row[i:])]
     # Different words above columns of numbers are no failed measurement, unless beside an ID.
-    return len(filled) == len(words) >= len(set(words)) > 1 or any(map(_UNIT.fullmatch, words))
+    varied = len(words) == len(filled) and len(set(words)) > 1
+    return varied or any(map(_UNIT.fullmatch, words))
 
 
 def is_comment(cells: list[str], width: int, starts_with_numbers: bool) -> bool:

@@ -55,16 +55,17 @@ def sort_out(
             return False
         if _is_note(row.cells):
             return width > 1
-        if choice == "keep" or not summary.named_by(label):
+        named = summary.named_by(label)
+        if choice == "keep" or not named:
             return False
         if _stands_among_values(row, label, body):
             return True
-        if choice == "sums" and sum not in summary.named_by(label):
+        if choice == "sums" and sum not in named:
             return False
         if _is_believed(row, label, (*(earlier or ()), *rows[:at])):
             return True
         if earlier is not None:
-            return sum in summary.named_by(label) and summary.dwarfs(row, body)
+            return sum in named and summary.dwarfs(row, body)
         weak = row is rows[-1] and not LIKE_TOTAL.search(label)
         return is_statistic(row, body, _provable(row, body, choice), _COLUMNS_TO_PROVE * weak)
 

@@ -34,9 +34,10 @@ class Route(NamedTuple):
     links: tuple[Link, ...]  # from the anchor, whose link is first, down to the parameter
 
     @property
-    def is_frequency(self) -> bool:
-        scaled = any(link.sibling_varies and link.op in "*/" for link in self.links)
-        return self.anchor == "angle" and scaled
+    def frequency_of(self) -> int | None:
+        """If the parameter is a frequency, the item of the equation that it scales."""
+        scaled = (link.sibling for link in self.links if link.sibling_varies and link.op in "*/")
+        return next(scaled, None) if self.anchor == "angle" else None
 
     @property
     def is_phase(self) -> bool:

@@ -85,12 +85,9 @@ def _follow(route: Route, problem: Loaded, groups: Ints, params: Floats, dice: D
     """Draw a value at the route's anchor, and invert the expression down to the parameter."""
     assert isinstance(problem.curve.form, Equation)
     rows = np.stack([_random_rows(problem, groups, dice) for _ in range(2)])
-    is_angle, is_frequency = route.anchor == "angle", route.is_frequency
-    if is_frequency:
-        scaled = next(
-            link.sibling for link in route.links if link.sibling_varies and link.op in "*/"
-        )
-        ends, even, most = sampling(problem, scaled or 0)
+    is_angle, is_frequency = route.anchor == "angle", route.frequency_of is not None
+    if route.frequency_of is not None:
+        ends, even, most = sampling(problem, route.frequency_of)
         even, most = even[groups], most[groups]
         rows = ends[:, groups, None].repeat(dice.count, axis=2)
     items = tuple(link.sibling for link in route.links if link.sibling is not None)

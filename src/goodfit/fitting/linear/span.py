@@ -46,7 +46,7 @@ def undetermined(s: "LinearSolution", group: int, chunk: Chunk) -> Bools:
 
 
 def _rank_deficient(s: "LinearSolution") -> tuple[str, dict[str, Any]]:
-    aliased = [name for name, kept in zip(s.names, s.kept[0], strict=True) if not kept]
+    aliased = s.named(~s.kept)
     rank, n = int(s.totals.p[0]), int(s.totals.n[0])
     cause = (
         f"{counted(n, 'row')} cannot determine more" if rank == n else "they repeat earlier columns"
