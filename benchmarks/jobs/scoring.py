@@ -7,7 +7,7 @@ from harness import Job, count
 from sklearn.metrics import r2_score
 
 import goodfit as gf
-from goodfit.numerics.threads import run_tasks
+from goodfit.kernels.threads import run_tasks
 
 POLARS_R2 = 1 - (pl.col("y") - pl.col("f")).pow(2).mean() / pl.col("y").var(ddof=0)
 SQL_R2 = "1 - avg((y - f) * (y - f)) / var_pop(y)"

@@ -13,9 +13,9 @@ from files.forms import FORMS, TABLE
 
 import goodfit as gf
 from goodfit.findings import CATALOGUE
+from goodfit.metrics.moments import METRICS
 from goodfit.models.library import LIBRARY
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
-from goodfit.stats.totals import METRICS
 
 CURVE = "rate = Vm*conc/(K + conc)"
 FIT = f"fit puromycin.csv '{CURVE}'"

@@ -14,7 +14,7 @@ import pytest
 from conftest import ROOT
 
 from goodfit.cli import meter, warm_up
-from goodfit.numerics.threads import limited_to
+from goodfit.kernels.threads import limited_to
 
 PUROMYCIN = str(Path(__file__).parents[2] / "examples" / "puromycin.csv")
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -72,7 +72,7 @@ def test_ctrl_c_leaves_no_file_even_inside_a_native_call(tmp_path, work):
     code = f"""if True:
         import hashlib, signal, time
         from goodfit.cli import interrupts
-        from goodfit.present.atomic import replacing
+        from goodfit.report.atomic import replacing
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with interrupts.prompt(), replacing('table.csv') as draft:
             draft.write_text('half')

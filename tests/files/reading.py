@@ -2,8 +2,8 @@
 
 from types import SimpleNamespace
 
-from goodfit.data.files.opening import open_file
-from goodfit.data.files.options import ReadOptions
+from goodfit.io.opening import open_file
+from goodfit.io.options import ReadOptions
 
 
 def gathered(table, values, labels=()):

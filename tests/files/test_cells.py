@@ -3,8 +3,8 @@ from datetime import date, datetime
 
 import pytest
 
-from goodfit.data.columns import ColumnKind
 from goodfit.errors import GoodfitError
+from goodfit.io.columns import ColumnKind
 
 
 def column(*cells, separator="\t"):

@@ -10,11 +10,11 @@ import pytest
 from files.forms import FORMS, NAMES, TABLE, text, xlsx
 from files.reading import gathered, read_path
 
-from goodfit.data.columns import ColumnKind, find_column
-from goodfit.data.files import content
-from goodfit.data.files.opening import open_file
-from goodfit.data.files.options import ReadOptions
 from goodfit.errors import GoodfitError
+from goodfit.io import content
+from goodfit.io.columns import ColumnKind, find_column
+from goodfit.io.opening import open_file
+from goodfit.io.options import ReadOptions
 
 
 @pytest.mark.parametrize("mentioned", [[*NAMES, "a", "K"], ["x", "y"], ["misspelt"]], ids=str)
@@ -148,9 +148,9 @@ def test_named_encoding(read):
 def test_csv_loads_only_what_it_needs(write):
     script = f"""
 import sys
-from goodfit.data.files.options import ReadOptions
+from goodfit.io.options import ReadOptions
 assert not {{"polars", "numpy"}} & set(sys.modules)
-from goodfit.data.files.opening import open_file
+from goodfit.io.opening import open_file
 list(open_file({str(write(text()))!r}, ["y"], ReadOptions()).batches(["y"], ["group"]))
 assert not {{"pandas", "pyarrow", "numba", "python_calamine"}} & set(sys.modules)
 """

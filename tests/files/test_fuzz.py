@@ -8,10 +8,10 @@ from files.reading import gathered
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from goodfit.data.files.blocks import count_regular_lines
-from goodfit.data.files.opening import open_file
-from goodfit.data.files.options import ReadOptions
 from goodfit.errors import GoodfitError
+from goodfit.io.blocks import count_regular_lines
+from goodfit.io.opening import open_file
+from goodfit.io.options import ReadOptions
 
 quick = settings(
     max_examples=150,

@@ -11,8 +11,8 @@ import pytest
 from files.forms import FORMS, xlsx
 from files.reading import read_path
 
-from goodfit.data.files import delimited, lines
 from goodfit.errors import GoodfitError
+from goodfit.io import delimited, lines
 
 N = 30_000
 
@@ -112,8 +112,8 @@ def refusal_under_a_memory_cap(path):
     script = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-from goodfit.data.files.opening import open_file
-from goodfit.data.files.options import ReadOptions
+from goodfit.io.opening import open_file
+from goodfit.io.options import ReadOptions
 from goodfit.errors import GoodfitError
 try:
     list(open_file(sys.argv[1], ["y"], ReadOptions()).batches(["y"], []))

@@ -3,9 +3,9 @@ import lzma
 
 import pytest
 
-from goodfit.data.files.opening import open_file
-from goodfit.data.files.options import ReadOptions
 from goodfit.errors import GoodfitError
+from goodfit.io.opening import open_file
+from goodfit.io.options import ReadOptions
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_shapley_shares_of_mtcars(reference):
 def test_sampled_shares_are_within_their_stated_error(data, terms, monkeypatch):
     fit = gf.fit(f"y ~ {terms}", data)
     exact = fit.table("shares")["share"]
-    monkeypatch.setattr("goodfit.fitting.linear.shapley.MOST_EXACT_TERMS", 2)
+    monkeypatch.setattr("goodfit.inference.shapley.MOST_EXACT_TERMS", 2)
     sampled = fit.table("shares")
     assert sampled["share"].sum() == pytest.approx(fit.r2)
     assert ((sampled["share"] - exact).abs() <= 4 * sampled["error"] + 1e-12).all()

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import goodfit as gf
-from goodfit.present import write_report
-from goodfit.present.methods import methods
-from goodfit.present.reproduction import python_call
+from goodfit.report import write_report
+from goodfit.report.methods import methods
+from goodfit.report.reproduction import python_call
 
 HOSTILE = "<script>alert(1)</script> $x^$ 濃度 " + "long_" * 20
 x = np.tile(np.arange(1.0, 9), 3)

@@ -9,7 +9,7 @@ from matplotlib import dates
 from matplotlib.collections import PathCollection, QuadMesh
 
 import goodfit as gf
-from goodfit.present import save_plot
+from goodfit.report import save_plot
 
 x = np.array([1.0, 2, 3, 4, 5, 6])
 y = np.array([3.1, 3.9, 5.2, 5.8, 7.3, 7.9])
@@ -91,7 +91,7 @@ def test_many_rows_become_a_density_that_keeps_a_lone_outlier():
 def test_streamed_rows_draw_as_held_ones_do(tmp_path, monkeypatch):
     path = tmp_path / "rows.csv"
     np.savetxt(path, np.c_[x, y], delimiter=",", header="x,y", comments="")
-    monkeypatch.setattr("goodfit.fitting.observations.HELD_CELLS", 1)
+    monkeypatch.setattr("goodfit.data.rows.HELD_CELLS", 1)
     fit = gf.fit("y ~ x", path)
     assert fit.solution().observations.held is None
     np.testing.assert_allclose(points(fit.plot().axes[0]), np.c_[x, y])

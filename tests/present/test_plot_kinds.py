@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import goodfit as gf
-from goodfit.present.plots.catalogue import views_of
+from goodfit.report.plots.catalogue import views_of
 
 X, Y, GROUP, ODD = "$x^$", "_y$^$", "50%_x$^$", ["_x", "<script>", "$x^$"]
 chance = np.random.default_rng(0)

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import goodfit as gf
-from goodfit import present
-from goodfit.present import digits
-from goodfit.present.atomic import replacing
-from goodfit.present.summaries import summarise
+from goodfit import report
+from goodfit.report import digits
+from goodfit.report.atomic import replacing
+from goodfit.report.summaries import summarise
 
 X = np.tile([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 4)
 NOISE = np.random.default_rng(0).normal(0, 5, len(X))
@@ -163,7 +163,7 @@ def test_many_groups_show_the_worst():
 
 def test_markdown_and_latex_escape_labels():
     columns = {"a|b": ["50%_x", "$x^$", "<script>", "[1]\n\\"], "r2": [0.99996, -1.5, 0, math.nan]}
-    assert present.markdown(columns).splitlines() == [
+    assert report.markdown(columns).splitlines() == [
         r"| a\|b | r2 |",
         "| :--- | ---: |",
         r"| 50%\_x | 0.999960 |",
@@ -171,7 +171,7 @@ def test_markdown_and_latex_escape_labels():
         "| &lt;script&gt; | 0 |",
         r"| \[1\]\\n\\ | n/a |",
     ]
-    assert present.latex(columns).splitlines()[2:8] == [
+    assert report.latex(columns).splitlines()[2:8] == [
         r"a\textbar{}b & r2 \\",
         r"\hline",
         r"50\%\_x & 0.999960 \\",

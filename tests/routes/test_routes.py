@@ -52,8 +52,8 @@ def parts(table):
 
 @pytest.fixture(params=["polars", "chunks", "lazy", "csv", "parquet", "dask"])
 def routed(request, table, tmp_path, monkeypatch):
-    monkeypatch.setattr("goodfit.fitting.observations.HELD_CELLS", 5000)
-    monkeypatch.setattr("goodfit.fitting.scoring._LOADED_CELLS", 0)
+    monkeypatch.setattr("goodfit.data.rows.HELD_CELLS", 5000)
+    monkeypatch.setattr("goodfit.metrics.scoring._LOADED_CELLS", 0)
     monkeypatch.setattr("goodfit.data.streams._BATCH_ROWS", 400)
     if request.param == "dask":
         request.getfixturevalue("client")
@@ -190,7 +190,7 @@ def test_a_forked_child_works(table, tmp_path):
 
 
 def test_a_file_that_changed_is_noticed(table, tmp_path, monkeypatch):
-    monkeypatch.setattr("goodfit.fitting.observations.HELD_CELLS", 0)
+    monkeypatch.setattr("goodfit.data.rows.HELD_CELLS", 0)
     table.to_parquet(path := tmp_path / "table.parquet")
     fits = gf.fit("y ~ x", path), gf.fit("y ~ x", pl.scan_parquet(path))
     table.assign(y=table.y + 1).to_parquet(path)

@@ -11,22 +11,23 @@ import numpy as np
 from goodfit.adapters.foreign import NOT_AN_OPTIMUM, PREDICTED, Foreign, reproduces
 from goodfit.data.chunk import Columns
 from goodfit.data.containers import as_array, name_of
+from goodfit.data.numbers import as_floats
 from goodfit.data.opening import open_source
 from goodfit.data.pairing import check_pairing
 from goodfit.errors import GoodfitError, quoted
-from goodfit.fitting.curves.curve import Curve
-from goodfit.fitting.curves.determined import generic_rank
-from goodfit.fitting.curves.minimise import summarise
-from goodfit.fitting.curves.problems import FINISH, ONLY, load
-from goodfit.fitting.curves.solve import CurveSolution
-from goodfit.fitting.curves.trial import tried
-from goodfit.fitting.given import given_solution
-from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import as_floats, column_quantity
+from goodfit.kernels.compiled import Floats
+from goodfit.metrics import definitions as metrics
 from goodfit.models import functions
-from goodfit.numerics.compiled import Floats
+from goodfit.models.curve import Curve
+from goodfit.models.quantity import column_quantity
+from goodfit.models.tracing import tried
 from goodfit.results.fit import Fit
-from goodfit.stats import metrics
+from goodfit.solvers.given import given_solution
+from goodfit.solvers.nonlinear.identifiability import generic_rank
+from goodfit.solvers.nonlinear.minimise import summarise
+from goodfit.solvers.nonlinear.problems import FINISH, ONLY, load
+from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.solution import Solution
 
 DOUBT = f"{NOT_AN_OPTIMUM}, or its function does not take them one by one"
 # Iterative solvers stop early. A fit this near the minimum has an RSS within 1e-5 of it.

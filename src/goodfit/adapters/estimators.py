@@ -11,13 +11,13 @@ from goodfit.adapters import linear
 from goodfit.adapters.foreign import NOT_AN_OPTIMUM, PREDICTED, Foreign
 from goodfit.data.chunk import Columns
 from goodfit.data.containers import as_array, library_of, name_of
+from goodfit.data.numbers import gaps_in
 from goodfit.data.pairing import check_pairing
 from goodfit.errors import GoodfitError, counted
-from goodfit.fitting.bands import measured_column, original_scale
-from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import gaps_in
+from goodfit.inference.bands import measured_column, original_scale
 from goodfit.models.formula import MOST_COLUMNS
 from goodfit.results.fit import Fit
+from goodfit.solvers.solution import Solution
 
 # Transformers from these packages never see y, so they add no parameters to a regression.
 _BLIND = "sklearn.preprocessing", "sklearn.decomposition", "sklearn.impute"

@@ -8,18 +8,19 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.chunk import Columns
+from goodfit.data.cleaning import Request
 from goodfit.data.containers import as_array
 from goodfit.data.memory import Table
+from goodfit.data.numbers import as_floats
+from goodfit.data.rows import Observations
 from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
-from goodfit.fitting import robust
-from goodfit.fitting.cleaning import Request
-from goodfit.fitting.given import given_solution
-from goodfit.fitting.observations import Observations
-from goodfit.fitting.solution import Solution, lengths
-from goodfit.fitting.values import as_floats, column_quantity
-from goodfit.numerics.compiled import Floats
+from goodfit.inference import sandwich
+from goodfit.kernels.compiled import Floats
+from goodfit.models.quantity import column_quantity
 from goodfit.results.fit import Fit
+from goodfit.solvers.given import given_solution
+from goodfit.solvers.solution import Solution, lengths
 
 PREDICTED, _WEIGHTS, _CLUSTER = "(predicted)", "(weights)", "(cluster)"
 NOT_AN_OPTIMUM = "it is not the least-squares fit of these rows with these weights"
@@ -59,7 +60,7 @@ class Foreign:
     def as_fit(self) -> Fit:
         if solution := self.rebuilt():
             cluster = None if self.cluster is None else _CLUSTER
-            solution = robust.with_errors(solution, self.cov, cluster)
+            solution = sandwich.with_errors(solution, self.cov, cluster)
             return AdoptedFit(solution, cluster, self, self.notes)
         rows = self.observe({}, Columns((self.response, PREDICTED)))
         given = given_solution(self.name, rows, self.response, PREDICTED, None, self.params)

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from goodfit.adapters.foreign import Foreign, reproduces
-from goodfit.fitting.models import LinearModel
-from goodfit.fitting.solution import Solution
 from goodfit.models.formula import MOST_COLUMNS, Terms
+from goodfit.models.plan import LinearModel
 from goodfit.models.variables import Numeric, Variable, column_variable
+from goodfit.solvers.solution import Solution
 
 # Direct solvers agree far more closely; leaving out one row in a million moves a fit further.
 _TOLERANCE = 1e-7

@@ -11,8 +11,8 @@ from goodfit.data.containers import library_of
 from goodfit.data.opening import open_source
 from goodfit.data.pairing import check_pairing
 from goodfit.errors import GoodfitError
-from goodfit.fitting.values import Quantity
 from goodfit.models.expression import of_columns
+from goodfit.models.quantity import Quantity
 from goodfit.models.syntax import parse_expression
 from goodfit.results.base import Result
 from goodfit.results.fit import Fit

@@ -14,11 +14,11 @@ from goodfit.adapters.foreign import Foreign
 from goodfit.data.chunk import Columns
 from goodfit.data.memory import Table
 from goodfit.errors import GoodfitError, counted
-from goodfit.fitting import models, robust
-from goodfit.fitting.solution import Solution
-from goodfit.fitting.values import Quantity
-from goodfit.models import variables
+from goodfit.inference import sandwich
+from goodfit.models import plan, variables
+from goodfit.models.quantity import Quantity
 from goodfit.models.syntax import parse_expression
+from goodfit.solvers.solution import Solution
 
 _CONSTANTS = "const", "Intercept"
 
@@ -116,7 +116,7 @@ def _with_covariance(foreign: Foreign, result: Any) -> Foreign:
     kind, options = getattr(result, "cov_type", "nonrobust"), getattr(result, "cov_kwds", {})
     if kind == "cluster" and np.shape(options.get("groups", ())) == np.shape(foreign.y):
         return replace(foreign, cov=kind, cluster=np.asarray(options["groups"]))
-    if kind.upper() in robust.COVARIANCES:
+    if kind.upper() in sandwich.COVARIANCES:
         return replace(foreign, cov=kind.upper())
     note = kinds.READ_AS.found(
         f"The standard errors are classical, not statsmodels' {kind!r} ones.",
@@ -145,8 +145,8 @@ def _from_formula(model: Any, foreign: Foreign) -> Solution | None:
     if not (columns and isinstance(model.formula, str)):
         return None
     with suppress(GoodfitError):
-        read = models.read_model(_respelt(model.formula), Table(columns), models.CurveOptions(), ())
-        assert isinstance(read, models.LinearModel)
+        read = plan.read_model(_respelt(model.formula), Table(columns), plan.CurveOptions(), ())
+        assert isinstance(read, plan.LinearModel)
         solution = linear.if_same(foreign, replace(read, text=foreign.name), columns)
         # The same span is not enough: another reference level gives other coefficients.
         if solution and len(solution.names) == len(foreign.params):

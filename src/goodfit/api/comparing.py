@@ -11,14 +11,14 @@ from goodfit.adapters import recognition
 from goodfit.api.fitting import as_result, curve_options, observe
 from goodfit.api.inputs import open_inputs, with_response
 from goodfit.errors import GoodfitError, unknown
-from goodfit.fitting import models as model_reader
-from goodfit.fitting import ranking, same_rows
-from goodfit.fitting.models import CurveOptions
-from goodfit.numerics.threads import limited_to
+from goodfit.kernels.threads import limited_to
+from goodfit.models import plan as model_reader
+from goodfit.models.plan import CurveOptions
 from goodfit.results.comparison import CRITERION_NAMES, Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_comparisons import GroupedComparison
 from goodfit.results.grouped_fits import GroupedFit
+from goodfit.selection import comparability, ranking
 
 
 def compare(
@@ -56,8 +56,8 @@ def compare(
         if texts:
             fits |= _fit_all(texts, data, weights, by, curve_options(start, bounds, fixed), read)
         solutions = {name: fit._solution for name, fit in fits.items()}
-        same_rows.check_same_rows(solutions)
-        same_scale = same_rows.share_a_scale(solutions)
+        comparability.check_same_rows(solutions)
+        same_scale = comparability.share_a_scale(solutions)
         whole = by is None
         totals = [
             ranking.whole_model(s) if whole and len(s) > 1 else s.totals for s in solutions.values()
@@ -65,7 +65,7 @@ def compare(
         jacobians = [np.zeros(1)] * len(fits)
         errors = None
         if criterion == "cv":
-            from goodfit.fitting.validation import comparable_errors
+            from goodfit.selection.cross_validation import comparable_errors
 
             errors = comparable_errors(list(solutions.values()), same_scale, whole)
         if not same_scale:

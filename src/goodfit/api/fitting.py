@@ -8,21 +8,21 @@ import numpy as np
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Inputs, as_names, open_inputs
 from goodfit.data.chunk import Columns
+from goodfit.data.cleaning import Request
 from goodfit.data.containers import library_of
 from goodfit.data.opening import open_arrays, open_source, with_arrays
+from goodfit.data.rows import Observations
 from goodfit.errors import GoodfitError
-from goodfit.fitting import models, robust
-from goodfit.fitting.cleaning import Request
-from goodfit.fitting.linear.design import MatrixDesign
-from goodfit.fitting.linear.encodings import learn_quantity
-from goodfit.fitting.linear.solve import solve_linear
-from goodfit.fitting.observations import Observations
-from goodfit.fitting.solution import Solution
-from goodfit.models import variables
+from goodfit.inference import sandwich
+from goodfit.kernels.threads import limited_to
+from goodfit.models import plan, variables
+from goodfit.models.design import MatrixDesign
+from goodfit.models.encodings import learn_quantity
 from goodfit.models.formula import Terms
-from goodfit.numerics.threads import limited_to
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_fits import GroupedFit
+from goodfit.solvers.linear.solve import solve_linear
+from goodfit.solvers.solution import Solution
 
 
 def fit(
@@ -49,7 +49,7 @@ def fit(
     Another library's fitted model is taken as it is; an estimator needs `data` = (X, y).
     """
     options = curve_options(start, bounds, fixed, shared)
-    kind = robust.covariance_kind(cov, cluster is not None)
+    kind = sandwich.covariance_kind(cov, cluster is not None)
     if options.shared and (by is None or kind != "classical"):
         raise GoodfitError(
             "shared= needs by= to say which groups share, and takes classical errors."
@@ -66,12 +66,10 @@ def fit(
                 data, x = _function_data(*data)
             mentioned = [*as_names(x), *as_names(y)] or ["x", "y"]
             inputs = open_inputs(data, mentioned, weights, by, cluster, read)
-            chosen: models.Model = models.read_function(
-                model, inputs.source, as_names(x), y, options
-            )
+            chosen: plan.Model = plan.read_function(model, inputs.source, as_names(x), y, options)
         else:
-            inputs = open_inputs(data, models.mentioned_in(model), weights, by, cluster, read)
-            chosen = models.read_model(model, inputs.source, options, inputs.reserved)
+            inputs = open_inputs(data, plan.mentioned_in(model), weights, by, cluster, read)
+            chosen = plan.read_model(model, inputs.source, options, inputs.reserved)
         return as_result(chosen.solve(observe(inputs, chosen.columns)), kind, inputs.cluster)
 
 
@@ -86,7 +84,7 @@ def ols(
     threads: int | None = None,
 ) -> Fit:
     """Regress y on the columns of X: a data frame's by their names, an array's as x1, x2, ..."""
-    kind = robust.covariance_kind(cov, cluster is not None)
+    kind = sandwich.covariance_kind(cov, cluster is not None)
     with limited_to(threads):
         if isinstance(X, Mapping) or (hasattr(X, "columns") and library_of(X) != "dask"):
             table = open_source(X)
@@ -94,9 +92,9 @@ def ols(
             name = name if isinstance(name, str) and name not in table.names else "(y)"
             inputs = open_inputs(with_arrays(table, {name: y}), (), weights, None, cluster)
             # X is a design already, so its columns of true and false are not recoded.
-            columns = [models.column_term(table, name, truths=False) for name in table.names]
+            columns = [plan.column_term(table, name, truths=False) for name in table.names]
             terms = Terms([(column,) for column in columns], bool(intercept))
-            model = models.LinearModel(
+            model = plan.LinearModel(
                 f"{name} ~ {'' if intercept else '0 + '}.", variables.column_variable(name), terms
             )
             solution = model.solve(observe(inputs, model.columns))
@@ -106,17 +104,17 @@ def ols(
             response = learn_quantity(variables.column_variable("y"), rows)
             design = MatrixDesign.learn("X", bool(intercept), rows)
             solution = solve_linear("y ~ X" if intercept else "y ~ 0 + X", response, design, rows)
-        return Fit(robust.with_errors(solution, kind, inputs.cluster), inputs.cluster)
+        return Fit(sandwich.with_errors(solution, kind, inputs.cluster), inputs.cluster)
 
 
-def curve_options(start: Any, bounds: Any, fixed: Any, shared: Any = None) -> models.CurveOptions:
+def curve_options(start: Any, bounds: Any, fixed: Any, shared: Any = None) -> plan.CurveOptions:
     for name, given in (("start", start), ("bounds", bounds), ("fixed", fixed)):
         if not (given is None or isinstance(given, Mapping)):
             example = "(0, None)" if name == "bounds" else "0.1"
             raise GoodfitError(
                 f"{name} goes by the parameters' names, as in {name}={{'K': {example}}}."
             )
-    return models.CurveOptions(start or {}, bounds or {}, fixed or {}, as_names(shared))
+    return plan.CurveOptions(start or {}, bounds or {}, fixed or {}, as_names(shared))
 
 
 def observe(inputs: Inputs, columns: Columns) -> Observations:
@@ -127,7 +125,7 @@ def observe(inputs: Inputs, columns: Columns) -> Observations:
 def as_result(
     solution: Solution, cov: str = "classical", cluster: str | None = None
 ) -> Fit | GroupedFit:
-    solution = robust.with_errors(solution, cov, cluster)
+    solution = sandwich.with_errors(solution, cov, cluster)
     return (Fit if solution.observations.keys is None else GroupedFit)(solution, cluster)
 
 

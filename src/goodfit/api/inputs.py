@@ -11,9 +11,9 @@ from goodfit.data.pairing import check_pairing
 from goodfit.data.source import Source
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, quoted, unknown
-from goodfit.fitting.models import mentioned_in
-from goodfit.fitting.values import Quantity, column_quantity
 from goodfit.models.expression import of_columns
+from goodfit.models.plan import mentioned_in
+from goodfit.models.quantity import Quantity, column_quantity
 from goodfit.models.syntax import parse_expression
 
 

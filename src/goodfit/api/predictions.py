@@ -8,14 +8,14 @@ import numpy as np
 
 from goodfit.api.inputs import drops, open_compared
 from goodfit.data.chunk import Columns
+from goodfit.data.cleaning import Request
+from goodfit.data.rows import Observations
 from goodfit.errors import GoodfitError
-from goodfit.fitting.cleaning import Request
-from goodfit.fitting.given import given_solution
-from goodfit.fitting.observations import Observations
-from goodfit.fitting.paired import Paired
-from goodfit.fitting.scoring import refuse_gaps
-from goodfit.numerics.threads import limited_to
+from goodfit.kernels.threads import limited_to
+from goodfit.metrics.scoring import refuse_gaps
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
+from goodfit.selection.paired_tests import Paired
+from goodfit.solvers.given import given_solution
 
 
 def compare_predictions(

@@ -13,9 +13,9 @@ from goodfit.api.fitting import fit
 from goodfit.api.inputs import with_response
 from goodfit.api.scoring import r2
 from goodfit.errors import GoodfitError
-from goodfit.fitting.bands import original_scale
-from goodfit.fitting.new_rows import new_rows
-from goodfit.numerics.compiled import Floats
+from goodfit.inference.bands import original_scale
+from goodfit.inference.prediction import new_rows
+from goodfit.kernels.compiled import Floats
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

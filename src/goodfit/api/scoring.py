@@ -12,9 +12,9 @@ from goodfit.adapters import recognition
 from goodfit.api.inputs import drops, open_compared
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, UndefinedWarning
-from goodfit.fitting import sums
-from goodfit.fitting.scoring import Question, Scored
-from goodfit.numerics.threads import limited_to
+from goodfit.kernels.threads import limited_to
+from goodfit.metrics import folding
+from goodfit.metrics.scoring import Question, Scored
 from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.score import Score
 
@@ -26,7 +26,7 @@ def r2(y: Any, predicted: Any, *, weights: Any = None) -> Any:
 
     Missing values are an error. An undefined score is NaN, with a warning that says why.
     """
-    found = sums.plain_fvu(y, predicted, weights)
+    found = folding.plain_fvu(y, predicted, weights)
     if found is not None:
         return 1 - found
     result = score(y, predicted, weights=weights)

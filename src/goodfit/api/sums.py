@@ -8,13 +8,13 @@ import numpy as np
 
 from goodfit.api.inputs import open_inputs
 from goodfit.data.opening import open_arrays
+from goodfit.data.rows import no_rows
 from goodfit.errors import GoodfitError
-from goodfit.fitting.observations import no_rows
-from goodfit.fitting.scoring import Question, Scores, merge_scores, score_chunk
-from goodfit.numerics.moments import MOMENTS, Moments
+from goodfit.kernels.moments import MOMENTS, Moments
+from goodfit.metrics.moments import Totals
+from goodfit.metrics.scoring import Question, Scores, merge_scores, score_chunk
 from goodfit.results.grouped_scores import ColumnScores
 from goodfit.results.score import Score
-from goodfit.stats.totals import Totals
 
 FORMAT, VERSION = "goodfit.Sums", 1
 

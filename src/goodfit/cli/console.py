@@ -5,7 +5,7 @@ import sys
 from typing import TextIO
 
 from goodfit.errors import GoodfitError
-from goodfit.present.characters import encodable, visible
+from goodfit.report.characters import encodable, visible
 
 
 def is_terminal(stream: TextIO | None) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from goodfit.present.atomic import discard_drafts
+from goodfit.report.atomic import discard_drafts
 
 INTERRUPTED = 130
 _SECONDS_TO_UNWIND = 0.5

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from goodfit import present
+from goodfit import report
 from goodfit.cli import console, destinations, values
 from goodfit.cli.gate import Gate
 from goodfit.cli.machine import working_on
 from goodfit.cli.options import Common
 from goodfit.errors import GoodfitError, unknown
-from goodfit.present.terminal import render
+from goodfit.report.terminal import render
 
 if TYPE_CHECKING:
     from goodfit.cli.outcome import Outcome
@@ -97,13 +97,13 @@ class Job:
         """Write the files, and return what to print."""
         outputs = self.common.outputs
         if outputs.plot:
-            present.save_plot(outcome.result, outputs.plot, outputs.plot_kind, outputs.level)
+            report.save_plot(outcome.result, outputs.plot, outputs.plot_kind, outputs.level)
         if outputs.report:
             command = shlex.join(["goodfit", *self.arguments])
             document = outcome.document(full=True)
-            present.write_report(outcome.result, outputs.report, outputs.level, command, document)
+            report.write_report(outcome.result, outputs.report, outputs.level, command, document)
         if outputs.out:
-            from goodfit.present.export import write_table
+            from goodfit.report.export import write_table
 
             write_table(outcome.columns(), outputs.out)
         if outputs.json:

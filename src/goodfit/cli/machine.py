@@ -29,7 +29,7 @@ def working_on(
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
     from goodfit.cli import warm_up
     from goodfit.data.opening import OnWorkers
-    from goodfit.numerics.threads import limited_to
+    from goodfit.kernels.threads import limited_to
 
     with ExitStack() as stack:
         meter = Meter(lambda: warm_up.start(models, stack))

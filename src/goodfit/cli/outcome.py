@@ -9,14 +9,14 @@ import numpy as np
 
 from goodfit.data.chunk import Columns, concatenate
 from goodfit.findings import Finding, Severity
-from goodfit.fitting.new_rows import new_rows, open_new
-from goodfit.present import digits
-from goodfit.present.document import Document, Table
-from goodfit.present.summaries import extras, gravest_first, summarise
-from goodfit.present.summaries.checks import check_table
-from goodfit.present.summaries.detail import Detail
-from goodfit.present.summaries.scores import has_cheap_interval
-from goodfit.present.tabulation import tabulate
+from goodfit.inference.prediction import new_rows, open_new
+from goodfit.report import digits
+from goodfit.report.document import Document, Table
+from goodfit.report.summaries import extras, gravest_first, summarise
+from goodfit.report.summaries.checks import check_table
+from goodfit.report.summaries.detail import Detail
+from goodfit.report.summaries.scores import has_cheap_interval
+from goodfit.report.tabulation import tabulate
 from goodfit.results.base import plain
 from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis, is_quick

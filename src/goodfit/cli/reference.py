@@ -4,7 +4,7 @@ from goodfit.errors import GoodfitError, nearest, unknown
 from goodfit.findings import CATALOGUE, Severity
 from goodfit.glossary import ALIASES, GLOSSARY, SEVERITIES
 from goodfit.models.library import LIBRARY, Entry
-from goodfit.present.terminal import paragraphs
+from goodfit.report.terminal import paragraphs
 
 
 def _curve(entry: Entry) -> list[str]:

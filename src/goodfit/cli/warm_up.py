@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
 from goodfit.errors import GoodfitError
+from goodfit.kernels.threads import thread_count
 from goodfit.models.syntax import parse_model
-from goodfit.numerics.threads import thread_count
 
 _SCORE = "import goodfit as gf; gf.r2([1, 2, 4], [1, 3, 2])"
 _LINE = "; gf.ols([1, 2, 4], [1, 3, 2])"

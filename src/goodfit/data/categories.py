@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import Array, as_array, as_polars, library_of, unwrapped
 from goodfit.data.labels import Labels, is_missing, labels_of_array, without_missing_levels
 from goodfit.errors import GoodfitError
-from goodfit.numerics.factorize import factorize
-from goodfit.numerics.threads import run_tasks
+from goodfit.io.columns import ColumnKind
+from goodfit.kernels.factorize import factorize
+from goodfit.kernels.threads import run_tasks
 
 _TEXTS_PER_TASK = 1 << 18
 _FIRST_LOOK = 200

@@ -11,8 +11,8 @@ from goodfit.data.containers import Array
 from goodfit.data.labels import Labels
 from goodfit.errors import listed
 from goodfit.findings import Finding
-from goodfit.numerics.compiled import Floats, Ints
-from goodfit.numerics.segments import Piece, one_group
+from goodfit.kernels.compiled import Floats, Ints
+from goodfit.kernels.segments import Piece, one_group
 
 
 class Columns(NamedTuple):

@@ -13,11 +13,11 @@ import dask.dataframe
 import numpy as np
 
 from goodfit.data.chunk import Chunk, Columns, concatenate
-from goodfit.data.columns import ColumnKind
 from goodfit.data.memory import Table
 from goodfit.data.source import Source
 from goodfit.data.streams import Files
 from goodfit.errors import GoodfitError
+from goodfit.io.columns import ColumnKind
 
 State = TypeVar("State")
 _MERGED_AT_ONCE = 8

@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.columns import ColumnKind
 from goodfit.data.source import Source
 from goodfit.forks import polars_is_unsafe
+from goodfit.io.columns import ColumnKind
 
 
 class _Reader:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from goodfit.data.labels import Labels, concatenate, is_missing, python_values, spelling
-from goodfit.numerics.compiled import Ints
-from goodfit.numerics.factorize import factorize
+from goodfit.kernels.compiled import Ints
+from goodfit.kernels.factorize import factorize
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from goodfit.errors import GoodfitError
-from goodfit.numerics.compiled import Bools, Ints
-from goodfit.numerics.factorize import extremes, factorize
+from goodfit.kernels.compiled import Bools, Ints
+from goodfit.kernels.factorize import extremes, factorize
 
 # Sorting more texts than this would take longer than scoring them; they keep their first order.
 _MOST_SORTED = 100_000

@@ -7,12 +7,12 @@ import numpy as np
 
 from goodfit.data import categories, containers
 from goodfit.data.chunk import Chunk, Columns, RowNames
-from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import Array, library_of
 from goodfit.data.labels import is_missing
 from goodfit.data.pairing import check_dimensions, check_pairing
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
+from goodfit.io.columns import ColumnKind
 
 
 class Table(Source):

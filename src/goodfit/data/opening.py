@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.columns import ColumnKind
 from goodfit.data.containers import library_of
-from goodfit.data.files.options import ReadOptions
 from goodfit.data.forked import opened_safely
 from goodfit.data.memory import Table
 from goodfit.data.source import Source
 from goodfit.data.streams import Files, Lazy
 from goodfit.errors import GoodfitError, unknown
+from goodfit.io.columns import ColumnKind
+from goodfit.io.options import ReadOptions
 
 
 @dataclasses.dataclass(frozen=True)

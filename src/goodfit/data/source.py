@@ -6,7 +6,7 @@ from functools import reduce
 from typing import TypeVar
 
 from goodfit.data.chunk import Chunk, Columns, concatenate
-from goodfit.data.columns import ColumnKind, find_column
+from goodfit.io.columns import ColumnKind, find_column
 from goodfit.progress import tracked
 
 State = TypeVar("State")

@@ -11,13 +11,13 @@ import numpy as np
 
 from goodfit.data.categories import as_labels
 from goodfit.data.chunk import Chunk, Columns, RowNames
-from goodfit.data.columns import ColumnKind, find_column
 from goodfit.data.containers import as_array
-from goodfit.data.files.options import ReadOptions
 from goodfit.data.labels import Labels
 from goodfit.data.memory import Table
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
+from goodfit.io.columns import ColumnKind, find_column
+from goodfit.io.options import ReadOptions
 
 _BATCH_ROWS = 1 << 19
 
@@ -26,7 +26,7 @@ class Files(Source):
     """One file, or all that a pattern matches, in the order of their names."""
 
     def __init__(self, pattern: str, mentioned: Collection[str], options: ReadOptions) -> None:
-        from goodfit.data.files.opening import open_file
+        from goodfit.io.opening import open_file
 
         self._paths = [pattern]
         if glob.has_magic(pattern) and not Path(pattern).exists():
@@ -59,7 +59,7 @@ class Files(Source):
 
     def chunks_of(self, index: int, columns: Columns) -> Iterator[Chunk]:
         """Yield the rows of one of the files."""
-        from goodfit.data.files.opening import open_file
+        from goodfit.io.opening import open_file
 
         path, place = self._paths[index], self._places[index]
         if _stamp(place) != self._stamps[index]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.kernels import tape
+from goodfit.kernels.compiled import Floats, Ints
+from goodfit.kernels.descent import Program
+from goodfit.kernels.tape import Op
 from goodfit.models.expression import Expression
-from goodfit.numerics import tape
-from goodfit.numerics.compiled import Floats, Ints
-from goodfit.numerics.descent import Program
-from goodfit.numerics.tape import Op
 
 _OPS = {"+": Op.ADD, "-": Op.SUBTRACT, "*": Op.MULTIPLY, "/": Op.DIVIDE, "<": Op.LESS}
 _MOST_MULTIPLIED_POWER = 64

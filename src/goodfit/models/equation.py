@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from goodfit.errors import GoodfitError, nearest, quoted
+from goodfit.kernels.compiled import Floats
 from goodfit.models.compiler import evaluator
 from goodfit.models.expression import Builder, Expression
 from goodfit.models.library import LIBRARY, Entry
 from goodfit.models.syntax import MOST_CHARACTERS, Node, parse_expression
 from goodfit.models.variables import constant
-from goodfit.numerics.compiled import Floats
 
 MOST_PARAMS = 200
 

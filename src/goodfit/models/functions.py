@@ -14,9 +14,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from goodfit.errors import GoodfitError
+from goodfit.kernels.compiled import Floats, Ints
 from goodfit.models.equation import MOST_PARAMS, Component, Equation
 from goodfit.models.expression import UNARY, Builder, Expression
-from goodfit.numerics.compiled import Floats, Ints
 
 _UFUNCS = {
     **{name: name for name in UNARY},

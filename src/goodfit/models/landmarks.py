@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from goodfit.numerics.compiled import Floats, Ints
+from goodfit.kernels.compiled import Floats, Ints
 
 
 class Landmarks:

@@ -1,4 +1,4 @@
-"""What every result can do. Views are drawn by `present`, which is loaded on first use."""
+"""What every result can do. Views are drawn by `report`, which is loaded on first use."""
 
 import dataclasses
 import datetime
@@ -12,17 +12,17 @@ from typing import Any, NoReturn
 import numpy as np
 
 from goodfit.errors import unknown
+from goodfit.families.distributions import check_level
 from goodfit.findings import Finding
-from goodfit.stats.distributions import check_level
 
 # How to make each kind of table. The first is the default.
 Tables = dict[str, Callable[[], dict[str, Any]]]
 
 
-def _present() -> Any:
-    import goodfit.present
+def _report() -> Any:
+    import goodfit.report
 
-    return goodfit.present
+    return goodfit.report
 
 
 class Result(ABC):
@@ -79,24 +79,24 @@ class Result(ABC):
     def plot(self, kind: str | None = None, *, ax: Any = None, level: float = 0.95) -> Any:
         """Draw the result and return the matplotlib Figure."""
         check_level(level)
-        return _present().plot(self, kind, ax, level)
+        return _report().plot(self, kind, ax, level)
 
     def report(self, path: str | os.PathLike[str], *, level: float = 0.95) -> None:
         """Write a self-contained HTML report."""
         check_level(level)
-        _present().write_report(self, path, level)
+        _report().write_report(self, path, level)
 
     def to_markdown(self, kind: str | None = None, *, level: float = 0.95) -> str:
-        return str(_present().markdown(self.columns(kind, level=level)))
+        return str(_report().markdown(self.columns(kind, level=level)))
 
     def to_latex(self, kind: str | None = None, *, level: float = 0.95) -> str:
-        return str(_present().latex(self.columns(kind, level=level)))
+        return str(_report().latex(self.columns(kind, level=level)))
 
     def __repr__(self) -> str:
-        return str(_present().text(self))
+        return str(_report().text(self))
 
     def _repr_html_(self) -> str:
-        return str(_present().html(self))
+        return str(_report().html(self))
 
 
 def read_only(column: Any) -> Any:

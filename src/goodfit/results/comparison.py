@@ -11,18 +11,18 @@ from goodfit import findings as kinds
 from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError, listed, quoted
 from goodfit.findings import Finding, Severity
-from goodfit.fitting.nesting import NestedTest, Rival, nested_test
-from goodfit.fitting.ranking import Ranking, on_original_scale
-from goodfit.fitting.same_rows import share_weights
-from goodfit.fitting.solution import Solution
 from goodfit.frozen import Frozen
-from goodfit.numerics.compiled import Floats
+from goodfit.kernels.compiled import Floats
+from goodfit.metrics import definitions as metrics
 from goodfit.results.base import Result, Tables
 from goodfit.results.fit import Fit
 from goodfit.results.frames import as_columns, records
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.measured import values_of
-from goodfit.stats import metrics
+from goodfit.selection.comparability import share_weights
+from goodfit.selection.nested_tests import NestedTest, Rival, nested_test
+from goodfit.selection.ranking import Ranking, on_original_scale
+from goodfit.solvers.solution import Solution
 
 CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
 _MOST_TESTED = 12

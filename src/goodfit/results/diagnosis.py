@@ -6,16 +6,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from goodfit.data.ordering import order_name
+from goodfit.data.rows import DataChanged
+from goodfit.diagnostics.checks import NAMES, Checked, check_groups, none_run, run_checks
 from goodfit.errors import GoodfitError
 from goodfit.findings import CATALOGUE, Finding, Severity
-from goodfit.fitting.checks.run import NAMES, Checked, check_groups, none_run, run_checks
-from goodfit.fitting.folds import order_name
-from goodfit.fitting.observations import DataChanged
+from goodfit.metrics.rules import Flags
 from goodfit.results.base import Result, Tables
 from goodfit.results.frames import as_columns, records
 from goodfit.results.grouped import Checkable, Grouped
 from goodfit.results.score import Assessed
-from goodfit.stats.rules import Flags
 
 Rows = TypeVar("Rows")
 

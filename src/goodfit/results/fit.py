@@ -7,22 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from goodfit.data.containers import as_array
+from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
-from goodfit.fitting import bands, inference, inverse, rows
-from goodfit.fitting.curves.solve import CurveSolution
-from goodfit.fitting.given import GivenSolution
-from goodfit.fitting.linear.shapley import shapley
-from goodfit.fitting.linear.solve import LinearSolution
-from goodfit.fitting.linear.terms import TermSums
-from goodfit.fitting.new_rows import new_rows, where_determined
-from goodfit.fitting.values import as_floats
 from goodfit.frozen import Frozen
-from goodfit.numerics.compiled import Floats
+from goodfit.inference import bands, calibration, influence, parameters
+from goodfit.inference.anova import TermSums
+from goodfit.inference.prediction import new_rows, where_determined
+from goodfit.inference.shapley import shapley
+from goodfit.kernels.compiled import Floats
 from goodfit.results.base import Tables
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
 from goodfit.results.score import Assessed, Score
 from goodfit.results.solved import Solved
+from goodfit.solvers.given import GivenSolution
+from goodfit.solvers.linear.solve import LinearSolution
+from goodfit.solvers.nonlinear.solve import CurveSolution
 
 
 class Estimate(NamedTuple):
@@ -76,11 +76,11 @@ class Fit(Solved[float], Assessed):
 
     @cached_property
     def t_values(self) -> Mapping[str, float]:
-        return self._by_name(inference.t_tests(self._solution)[0].tolist())
+        return self._by_name(parameters.t_tests(self._solution)[0].tolist())
 
     @cached_property
     def p_values(self) -> Mapping[str, float]:
-        return self._by_name(inference.t_tests(self._solution)[1].tolist())
+        return self._by_name(parameters.t_tests(self._solution)[1].tolist())
 
     @property
     def fixed(self) -> tuple[str, ...]:
@@ -94,16 +94,16 @@ class Fit(Solved[float], Assessed):
 
     @property
     def covariance(self) -> Floats:
-        return inference.covariance(self._solution)
+        return parameters.covariance(self._solution)
 
     @property
     def correlation(self) -> Floats:
-        return inference.correlation(self._solution)
+        return parameters.correlation(self._solution)
 
     @property
     def interval_method(self) -> str:
         """What `intervals()` uses by default: "profile" or "wald"."""
-        return inference.default_method(self._solution)
+        return parameters.default_method(self._solution)
 
     @cached_property
     def _limits(self) -> dict[tuple[float, str], Floats]:
@@ -115,14 +115,14 @@ class Fit(Solved[float], Assessed):
         """Return each parameter's (low, high): by profile likelihood for curves, or "wald"."""
         key = level, method or self.interval_method
         if key not in self._limits:
-            self._limits[key] = inference.intervals(self._solution, *key)
+            self._limits[key] = parameters.intervals(self._solution, *key)
         return self._by_name(map(tuple, self._limits[key].tolist()))
 
     def derived(self, level: float = 0.95, *, method: str | None = None) -> Mapping[str, Estimate]:
         """Return a library curve's derived quantities, such as a half-life, with intervals."""
         if not (isinstance(self._solution, CurveSolution) and self._solution.derived):
             return Frozen()
-        found = inference.derived(self._solution, self.intervals(level, method=method), level)
+        found = parameters.derived(self._solution, self.intervals(level, method=method), level)
         return Frozen({name: Estimate(*values) for name, values in found.items()})
 
     def _linear(self, what: str) -> LinearSolution:
@@ -140,34 +140,34 @@ class Fit(Solved[float], Assessed):
         return 1 - float(self._linear("r2_with_intercept").fvu_with_constant[0])
 
     @cached_property
-    def f_test(self) -> inference.FTest:
+    def f_test(self) -> parameters.FTest:
         """The overall F test; `against` says whether of the mean or of zero."""
-        return inference.overall_f(self._solution)
+        return parameters.overall_f(self._solution)
 
     @property
     def hat(self) -> Any:
-        return rows.hat_operator(self._linear("The hat operator"))
+        return influence.hat_operator(self._linear("The hat operator"))
 
     @property
     def residual_maker(self) -> Any:
-        return rows.residual_maker(self._linear("The residual maker"))
+        return influence.residual_maker(self._linear("The residual maker"))
 
     @property
     def fitted(self) -> Floats:
         """The model's value for each row that was used."""
-        return rows.each_row(self.solution(), self._solution.predict)
+        return influence.each_row(self.solution(), self._solution.predict)
 
     @property
     def residuals(self) -> Floats:
-        return rows.each_row(self.solution(), self._solution.residuals)
+        return influence.each_row(self.solution(), self._solution.residuals)
 
     @property
     def leverage(self) -> Floats:
-        return rows.each_row(self.solution(), self._solution.leverage)
+        return influence.each_row(self.solution(), self._solution.leverage)
 
     @cached_property
     def _left_out(self) -> tuple[float, float]:
-        return rows.press(self.solution())
+        return influence.press(self.solution())
 
     @property
     def press(self) -> float:
@@ -215,7 +215,7 @@ class Fit(Solved[float], Assessed):
         targets = as_array(y).reshape(-1)
         if targets.dtype.kind not in "biuf" or replicates < 1:
             raise GoodfitError("invert takes numbers, and replicates from 1 up.")
-        return inverse.invert(self._solution, as_floats(targets), level, replicates)
+        return calibration.invert(self._solution, as_floats(targets), level, replicates)
 
     def shares(self, seed: int = 0) -> Mapping[str, float]:
         """Return each term's Shapley (LMG) share of R²; `table("shares")` has sampling errors."""
@@ -242,7 +242,7 @@ class Fit(Solved[float], Assessed):
         each label together, and `order` predicts each block from those before it. Either is a
         column's name or an array.
         """
-        from goodfit.fitting.validation import cross_validate
+        from goodfit.selection.cross_validation import cross_validate
 
         totals, found = cross_validate(self.solution(), folds, by, order, seed)
         return Score(totals, notes=found, names=(self.response, "held-out predictions"))
@@ -260,11 +260,11 @@ class Fit(Solved[float], Assessed):
         return {
             "parameters": partial(self._parameter_columns, level),
             "model": self._model_columns,
-            "rows": lambda: rows.row_table(self.solution()),
+            "rows": lambda: influence.row_table(self.solution()),
             "correlation": self._correlation_columns,
             "anova": lambda: TermSums(self._linear("An analysis of variance")).table(),
             "shares": self._share_columns,
-            "standards": lambda: inverse.standards(self.solution(), level),
+            "standards": lambda: calibration.standards(self.solution(), level),
         }
 
     def _model_columns(self) -> dict[str, Any]:

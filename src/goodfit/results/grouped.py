@@ -13,12 +13,12 @@ from goodfit.data.labels import Labels
 from goodfit.data.lookalikes import similar_labels
 from goodfit.errors import GoodfitError, counted, listed, quoted
 from goodfit.findings import Finding
-from goodfit.fitting.solution import Solution
 from goodfit.frozen import Frozen
+from goodfit.metrics import rules
+from goodfit.metrics.rules import Flags
 from goodfit.results.base import Result, Tables, read_only
 from goodfit.results.frames import records
-from goodfit.stats import rules
-from goodfit.stats.rules import Flags
+from goodfit.solvers.solution import Solution
 
 if TYPE_CHECKING:
     from goodfit.results.diagnosis import GroupedDiagnosis

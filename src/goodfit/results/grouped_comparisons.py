@@ -9,17 +9,17 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.data.labels import Labels
 from goodfit.findings import Finding, Severity
-from goodfit.fitting.ranking import Ranking
-from goodfit.fitting.solution import Solution
 from goodfit.frozen import Frozen
-from goodfit.numerics.compiled import Floats
+from goodfit.kernels.compiled import Floats
+from goodfit.metrics.rules import Flags
 from goodfit.results.base import Tables
 from goodfit.results.comparison import Comparison, model_columns, scales_differ
 from goodfit.results.frames import records
 from goodfit.results.grouped import Contest
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.measured import values_of
-from goodfit.stats.rules import Flags
+from goodfit.selection.ranking import Ranking
+from goodfit.solvers.solution import Solution
 
 
 class GroupedComparison(Contest[Comparison]):

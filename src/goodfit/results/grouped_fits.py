@@ -9,13 +9,11 @@ import numpy as np
 from goodfit.data.keys import find_groups
 from goodfit.errors import GoodfitError, listed
 from goodfit.findings import Finding
-from goodfit.fitting.curves.solve import CurveSolution
-from goodfit.fitting.each_group import each_group
-from goodfit.fitting.new_rows import new_rows, where_determined
-from goodfit.fitting.ranking import whole_model
 from goodfit.frozen import Frozen
-from goodfit.numerics.compiled import Floats
-from goodfit.numerics.segments import sort_by_group
+from goodfit.inference.prediction import new_rows, where_determined
+from goodfit.kernels.compiled import Floats
+from goodfit.kernels.segments import sort_by_group
+from goodfit.metrics.rules import Flags
 from goodfit.results.base import Tables
 from goodfit.results.fit import Fit
 from goodfit.results.frames import stacked
@@ -23,7 +21,9 @@ from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
 from goodfit.results.score import Score
 from goodfit.results.solved import Solved
-from goodfit.stats.rules import Flags
+from goodfit.selection.ranking import whole_model
+from goodfit.solvers.groups import each_group
+from goodfit.solvers.nonlinear.solve import CurveSolution
 
 
 class Overall(Score, Modelled[float]):

@@ -10,17 +10,17 @@ from goodfit import findings as kinds
 from goodfit.data.keys import Keys
 from goodfit.data.labels import Labels
 from goodfit.findings import Finding
-from goodfit.fitting import sums
-from goodfit.fitting.scoring import Scored
-from goodfit.fitting.solution import Solution
 from goodfit.frozen import Frozen
-from goodfit.numerics.compiled import Floats
+from goodfit.kernels.compiled import Floats
+from goodfit.metrics import definitions as metrics
+from goodfit.metrics import folding, rules
+from goodfit.metrics.moments import Totals
+from goodfit.metrics.rules import Flags
+from goodfit.metrics.scoring import Scored
 from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import SCORE_METRICS, Measured
 from goodfit.results.score import Score
-from goodfit.stats import metrics, rules
-from goodfit.stats.rules import Flags
-from goodfit.stats.totals import Totals
+from goodfit.solvers.solution import Solution
 
 
 def _score_flags(totals: Totals) -> Flags:
@@ -51,9 +51,9 @@ class GroupedScore(Checkable[Score], Measured[Floats]):
     def pooled(self) -> Score:
         """The score of all the rows together."""
         totals, baseline = self._totals, self._totals.baseline
-        baseline = sums.pooled(baseline) if isinstance(baseline, np.ndarray) else baseline
+        baseline = folding.pooled(baseline) if isinstance(baseline, np.ndarray) else baseline
         rank = None if totals.rank is None else totals.rank[:1]
-        return Score(Totals(sums.pooled(totals.moments), rank, baseline), self._scored)
+        return Score(Totals(folding.pooled(totals.moments), rank, baseline), self._scored)
 
     @cached_property
     def split(self) -> Mapping[str, float]:

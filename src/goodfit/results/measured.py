@@ -4,10 +4,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from goodfit.numerics.compiled import Floats
+from goodfit.kernels.compiled import Floats
+from goodfit.metrics import definitions as metrics
+from goodfit.metrics import likelihood
+from goodfit.metrics.moments import METRICS, Totals
 from goodfit.results.base import Result
-from goodfit.stats import likelihood, metrics
-from goodfit.stats.totals import METRICS, Totals
 
 Number = TypeVar("Number", float, Floats)
 

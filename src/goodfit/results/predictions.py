@@ -10,16 +10,17 @@ from goodfit import findings as kinds
 from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError, quoted, unknown
 from goodfit.findings import Finding
-from goodfit.fitting.paired import METRICS, Paired
-from goodfit.fitting.solution import Solution
 from goodfit.frozen import Frozen
+from goodfit.metrics import definitions as metrics
+from goodfit.metrics import rules
+from goodfit.metrics.rules import Flags
 from goodfit.results.base import Result, Tables
 from goodfit.results.frames import records
 from goodfit.results.grouped import Contest
 from goodfit.results.measured import values_of
 from goodfit.results.score import Score
-from goodfit.stats import metrics, rules
-from goodfit.stats.rules import Flags
+from goodfit.selection.paired_tests import METRICS, Paired
+from goodfit.solvers.solution import Solution
 
 _SHARED_RULES = (rules.CONSTANT_TARGET, rules.TOO_FEW_ROWS)
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
-from goodfit.fitting.scoring import Scored
-from goodfit.fitting.solution import Solution
+from goodfit.metrics import rules
+from goodfit.metrics.moments import Totals
+from goodfit.metrics.scoring import Scored
 from goodfit.results.base import Tables
 from goodfit.results.measured import SCORE_METRICS, Measured
-from goodfit.stats import rules
-from goodfit.stats.totals import Totals
+from goodfit.solvers.solution import Solution
 
 if TYPE_CHECKING:
-    from goodfit.fitting.checks.run import Checked
+    from goodfit.diagnostics.checks import Checked
     from goodfit.results.diagnosis import Diagnosis
 
 
@@ -38,7 +38,7 @@ class Assessed(Measured[float]):
 
         `method` is "analytic" or "bootstrap".
         """
-        from goodfit.fitting.uncertainty import r2_interval
+        from goodfit.inference.r2_interval import r2_interval
 
         return r2_interval(
             self._totals, self.solution, self.cluster, level, method, seed, resamples

@@ -1,7 +1,7 @@
 """What one fit and a fit by groups share: the solution behind them."""
 
-from goodfit.fitting.solution import Solution
 from goodfit.results.measured import Modelled, Number
+from goodfit.solvers.solution import Solution
 
 
 class Solved(Modelled[Number]):

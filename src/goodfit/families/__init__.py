@@ -1,0 +1,1 @@
+"""How observations scatter about their mean: likelihoods, and the distributions of tests."""

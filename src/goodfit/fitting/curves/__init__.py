@@ -1,1 +1,0 @@
-"""Curves: start values, descent, and what the data determine."""

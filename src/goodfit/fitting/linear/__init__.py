@@ -1,1 +1,0 @@
-"""Linear models: from terms to a design, and from its cross-products to a solution."""

@@ -1,0 +1,1 @@
+"""Errors, intervals, bands and influence, from a solution."""

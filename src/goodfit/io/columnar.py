@@ -1,0 +1,139 @@
+"""Parquet and Arrow, whose columns have types of their own."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from goodfit.errors import GoodfitError, unknown
+from goodfit.io.base import Batch
+from goodfit.io.columns import ColumnKind
+from goodfit.io.content import Content
+from goodfit.io.converter import AS_DAYS, BadCell, Converter, read_as, without_codes
+from goodfit.io.layout import SAMPLE_ROWS
+from goodfit.io.options import ReadOptions
+
+Form = Literal["Parquet", "Arrow", "an Arrow stream"]
+BATCH_ROWS = 1 << 20
+
+
+class ColumnarFile:
+    numbering = "row"
+
+    def __init__(self, content: Content, form: Form, options: ReadOptions) -> None:
+        self._content, self._form, self._options = content, form, options
+        with self._reading():
+            frame = self._frame()
+            self._types = frame.collect_schema().dtypes()
+            self.names = tuple(frame.collect_schema())
+            self.estimated_rows: int = frame.select(pl.len()).collect().item()
+
+    def kind(self, name: str) -> ColumnKind:
+        column = self._column(name)
+        dtype = self._types[column]
+        if dtype in (pl.Date, pl.Datetime):
+            return ColumnKind.DATE
+        if dtype == pl.Boolean:
+            return ColumnKind.TRUTH
+        if dtype.is_numeric() or dtype in (pl.Null, pl.Duration, pl.Time):
+            return ColumnKind.NUMBER
+        # Digits that were stored as text on purpose are codes.
+        if dtype != pl.String or all(cell.isdigit() for cell in self._sample[column]):
+            return ColumnKind.LABEL
+        return self._converter.kind(column)
+
+    def batches(self, values: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        columns = {name: self._column(name) for name in (*values, *labels)}
+        for name, column in columns.items():
+            dtype = self._types[column]
+            if dtype.is_nested() or (name in values and dtype == pl.Binary):
+                raise GoodfitError(
+                    f"Column {name!r} of {self._content.name} holds values of type {dtype}. "
+                    "Store it as numbers, dates or text."
+                )
+        first = 1
+        said: set[str] = set()
+        # Numbers pass straight through: row groups can be so small that every call here counts.
+        plain = () if self._options.na else (pl.Float64, pl.Float32, pl.Int64, pl.Int32)
+        others = [name for name in values if self._types[columns[name]] not in plain]
+        for frame in self._frames(list(columns.values())):
+            cells = dict(zip(columns, frame.get_columns(), strict=True))
+            converted, findings = {name: cells[name] for name in values}, []
+            for name in others:
+                converted[name], how = self._values(cells[name], columns[name], first)
+                findings += read_as(name, how, said)
+            yield Batch(converted, {name: cells[name] for name in labels}, first, tuple(findings))
+            first += frame.height
+
+    def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, str]:
+        cells = cells.alias("")  # some methods of a Series look it up by name, as a pattern
+        if cells.dtype in (pl.Duration, pl.Time):
+            return cells.cast(pl.Duration).dt.total_days(fractional=True), AS_DAYS
+        if cells.dtype in (pl.Decimal, pl.Null):
+            cells = cells.cast(pl.Float64)
+        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return without_codes(cells, self._options.na), ""
+        cells = cells.cast(pl.String)
+        try:
+            return self._converter.values(column, cells)
+        except BadCell as bad:
+            place = f"Row {first + bad.index_in(cells)} of {self._content.name}"
+            raise bad.at(place, self.names[column]) from None
+
+    def _column(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("column", name, self.names)
+        return self.names.index(name)
+
+    @cached_property
+    def _text_columns(self) -> list[int]:
+        return [i for i, t in enumerate(self._types) if t in (pl.String, pl.Categorical, pl.Enum)]
+
+    @cached_property
+    def _sample(self) -> list[list[str]]:
+        with self._reading():
+            head = self._frame().select(pl.nth(self._text_columns)).head(SAMPLE_ROWS).collect()
+        return [
+            [cell.strip() for cell in head[name].drop_nulls()] if name in head else []
+            for name in self.names
+        ]
+
+    @cached_property
+    def _converter(self) -> Converter:
+        return Converter(self._sample, self._scan, self._options)
+
+    def _scan(self) -> Iterator[dict[int, pl.Series]]:
+        for frame in self._frames(self._text_columns):
+            yield {i: frame[self.names[i]].alias("").cast(pl.String) for i in self._text_columns}
+
+    def _frames(self, columns: list[int]) -> Iterator[pl.DataFrame]:
+        with self._reading():
+            # By position, since polars takes a name such as "^a$" for a pattern.
+            frame = self._frame().select(pl.nth(columns))
+            if self.estimated_rows <= BATCH_ROWS:
+                yield frame.collect()
+            else:
+                # Cutting afterwards copies nothing, whereas a fixed chunk size joins row groups.
+                for batch in frame.collect_batches():
+                    yield from batch.iter_slices(BATCH_ROWS) if len(batch) > BATCH_ROWS else [batch]
+
+    def _frame(self) -> pl.LazyFrame:
+        store = self._content.store
+        if self._form == "Parquet":
+            return pl.scan_parquet(store, glob=False, hive_partitioning=False)
+        if self._form == "Arrow":
+            return pl.scan_ipc(store, glob=False, hive_partitioning=False)
+        return self._stream.lazy()
+
+    @cached_property
+    def _stream(self) -> pl.DataFrame:
+        return pl.read_ipc_stream(self._content.store)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._content.damaged(self._form, error) from None

@@ -1,0 +1,127 @@
+"""Least squares for curves whose rows are in memory: many groups, and many starts for each."""
+
+import math
+from typing import NamedTuple
+
+from goodfit.kernels import marquardt
+from goodfit.kernels.compiled import Indices, Matrix, Stack, Vector, inner, kernel
+from goodfit.kernels.lanes import WIDTH, load, load_padded, store
+from goodfit.kernels.marquardt import Solver, Status
+from goodfit.kernels.tape import BLOCK, Steps, put_numbers, put_rows, run, times
+
+
+class Program(NamedTuple):
+    """A curve and its derivatives. The registers start with columns, parameters and constants."""
+
+    data_steps: Steps  # those that do not depend on a parameter
+    linear_steps: Steps  # the value, and its derivatives by the linear parameters
+    all_steps: Steps
+    constants: Vector
+    value: int
+    derivatives: Indices
+    linear: int  # how many parameters are linear; they come first
+
+
+class Rows(NamedTuple):
+    columns: Matrix
+    y: Vector
+    roots: Vector  # roots of the weights, in units that give each group's y a length near 1
+    starts: Indices
+
+
+class Jobs(NamedTuple):
+    """One entry per start."""
+
+    groups: Indices
+    params: Matrix  # the starts on entry, the best points on return
+    rss: Vector
+    status: Indices
+    factors: Stack  # R at the best points, if there is room
+
+
+class Space(NamedTuple):
+    registers: Matrix
+    block: Matrix  # weighted derivatives and residuals
+    linear_factor: Matrix
+    loaded: Indices  # the first row of the block that the registers hold
+
+
+@inner
+def _fold(p: Program, rows: Rows, group: int, params: Vector, space: Space, factor: Matrix) -> None:
+    """Fold [J | r] into `factor`, whose size says whether all columns or the linear are wanted."""
+    count, registers = len(factor) - 1, space.registers
+    marquardt.clear(factor)
+    start, end = rows.starts[group], rows.starts[group + 1]
+    put_numbers(params, registers[len(rows.columns) :], min(BLOCK, end - start))
+    for low in range(start, end, BLOCK):
+        size = min(BLOCK, end - low)
+        if space.loaded[0] != low:
+            space.loaded[0] = low
+            put_rows(rows.columns, low, size, registers)
+            run(p.data_steps, registers, size)
+        run(p.all_steps if count == len(params) else p.linear_steps, registers, size)
+        y, roots = rows.y[low : low + size], rows.roots[low : low + size]
+        for i in range(0, size, WIDTH):
+            root = load_padded(roots, i, 0.0)
+            for j in range(count):
+                store(space.block[j], i, times(root, load(registers[p.derivatives[j]], i)))
+            residual = load_padded(y, i, 0.0) - load(registers[p.value], i)
+            store(space.block[count], i, times(root, residual))
+        marquardt.absorb(factor, space.block, count + 1, size)
+
+
+@inner
+def _project(p: Program, rows: Rows, group: int, space: Space, s: Solver) -> float:
+    # From zero: a wild guess at an amplitude would round the data away.
+    for j in range(p.linear):
+        s.trial[j] = min(max(0.0, s.lower[j]), s.upper[j])
+    _fold(p, rows, group, s.trial, space, space.linear_factor)
+    return marquardt.project(space.linear_factor, s)
+
+
+@kernel
+def descend(
+    p: Program,
+    rows: Rows,
+    jobs: Jobs,
+    evaluations: int,
+    projections: int,
+    tolerance: float,
+    space: Space,
+    s: Solver,
+) -> None:
+    """Improve each job's parameters with at most so many evaluations of all derivatives.
+
+    Before each of the first `projections` of them, the linear parameters are solved for exactly
+    (variable projection). With no evaluations, that alone is done, which screens a start.
+    """
+    k, state = len(s.best), s.state[0]
+    put_numbers(p.constants, space.registers[len(rows.columns) + k :], BLOCK)
+    space.loaded[0] = -1
+    for job in range(len(jobs.groups)):
+        group, status = jobs.groups[job], Status.RUNNING.value
+        count = rows.starts[group + 1] - rows.starts[group]
+        for j in range(k):
+            s.best[j] = s.trial[j] = min(max(jobs.params[job, j], s.lower[j]), s.upper[j])
+        state.rss, state.evaluations, state.tolerance = math.inf, 0, tolerance
+        if evaluations == 0:
+            rss = _project(p, rows, group, space, s)
+            state.rss = rss if rss < math.inf else math.inf
+        while status == Status.RUNNING and state.evaluations < evaluations:
+            projecting = p.linear if state.evaluations < projections else 0
+            # Near the end the steps are smaller than the projection's own rounding errors.
+            if state.evaluations and state.promised < 1e-10 * state.rss:
+                projecting = 0
+            if projecting:
+                _project(p, rows, group, space, s)
+            _fold(p, rows, group, s.trial, space, s.trial_factor)
+            status = marquardt.decide(s, count, projecting if projections > 1 else 0)
+        jobs.rss[job], jobs.status[job] = state.rss, status
+        if projections > 1 and status != Status.UNDEFINED:
+            # Rivals are compared on this sum, and must not win by their own rounding errors.
+            jobs.rss[job] += 2 * marquardt.EPSILON * state.size * math.sqrt(state.rss)
+        for j in range(k):
+            jobs.params[job, j] = s.best[j] if evaluations else s.trial[j]
+        for i in range(k + 1 if len(jobs.factors) else 0):
+            for j in range(i, k + 1):
+                jobs.factors[job, i, j] = math.nan if status == Status.UNDEFINED else s.factor[i, j]

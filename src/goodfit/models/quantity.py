@@ -1,0 +1,64 @@
+"""The numbers that a column, or arithmetic on columns, has in a chunk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from goodfit.data.chunk import Chunk
+from goodfit.data.numbers import as_floats, gaps_in
+from goodfit.errors import GoodfitError
+from goodfit.kernels.compiled import Floats
+from goodfit.models.compiler import evaluator
+from goodfit.models.expression import Expression, column_expression
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number for each row: a response, the weights, or a formula's numeric variable."""
+
+    name: str
+    expression: Expression
+    statistics: Mapping[str, float] = field(default_factory=dict)
+    origin: float = 0.0
+
+    def unchecked(self, chunk: Chunk, by: str | None = None) -> Floats:
+        """Return the values, or their derivative by a column, with NaN where undefined."""
+        if (column := self.expression.bare_column) and not by:
+            return as_floats(chunk.values[column])
+        columns = {name: as_floats(chunk.values[name]) for name in self.expression.columns}
+        slope = (("column", by),) if by else ()
+        return np.asarray(
+            evaluator(self.expression, slope)(columns, self.statistics, len(chunk))[-1]
+        )
+
+    def __call__(self, chunk: Chunk) -> Floats:
+        """Return the values. A row outside the domain is an error, never a dropped row."""
+        values = self.unchecked(chunk)
+        if not self.expression.bare_column and not np.isfinite(values).all():
+            faults = ~np.isfinite(values)
+            for name in self.expression.columns:
+                faults &= ~gaps_in(chunk.values[name])
+            if faults.any():
+                raise GoodfitError(
+                    f"{self.name} is undefined {self.locate(chunk, faults)}. Correct or remove "
+                    "such rows, or use another transform."
+                )
+        return values
+
+    def from_origin(self, chunk: Chunk) -> Floats:
+        if self.origin:
+            return as_floats(chunk.values[self.expression.columns[0]], self.origin)
+        return self(chunk)
+
+    def locate(self, chunk: Chunk, faults: Any) -> str:
+        """Return, for example, "at line 4, where x = 0"."""
+        rows = np.flatnonzero(faults)
+        inputs = [f"{name} = {chunk.values[name][rows[0]]}" for name in self.expression.columns]
+        others = f" (and at {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+        return f"at {chunk.rows.describe(rows[:1])}, where {' and '.join(inputs)}{others}"
+
+
+def column_quantity(column: str) -> Quantity:
+    return Quantity(column, column_expression(column))

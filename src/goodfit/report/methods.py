@@ -1,0 +1,181 @@
+"""A paragraph for a paper's methods: every convention that the numbers depend on."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from goodfit import findings as kinds
+from goodfit.errors import counted, listed
+from goodfit.report import digits
+from goodfit.report.summaries.fits import interval_method
+from goodfit.results.comparison import CRITERION_NAMES, Comparison
+from goodfit.results.fit import Fit
+from goodfit.results.grouped import Grouped
+from goodfit.results.grouped_comparisons import GroupedComparison
+from goodfit.results.grouped_fits import GroupedFit
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore
+from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
+from goodfit.results.score import Score
+from goodfit.version import __version__
+
+_R2 = "R² is 1 − RSS/TSS, with TSS taken about the mean of the observed values."
+_R2_INTERVAL = (
+    "Its interval is symmetric in ln(1 − R²) and assumes neither normal nor equal errors."
+)
+_CRITERIA = (
+    "AIC, AICc and BIC use the full Gaussian log-likelihood and count the error variance as a "
+    "parameter, as R's AIC() does."
+)
+
+
+def methods(result: Any, level: float) -> str:
+    match result:
+        case Fit() | GroupedFit():
+            sentences = _fit(result)
+        case Comparison() | GroupedComparison():
+            sentences = _comparison(result)
+        case PredictionComparison() | GroupedPredictionComparison():
+            sentences = _predictions(result)
+        case _:
+            sentences = _score(result)
+    closing = (
+        f"Intervals are at the {digits.level(level)} level.",
+        f"The analysis used goodfit {__version__}.",
+    )
+    return " ".join([*filter(None, sentences), *closing])
+
+
+def representative(result: Any) -> Any:
+    """Return one ungrouped result that was made with the same options."""
+    return result.at(0) if isinstance(result, Grouped) else result
+
+
+def _rows(result: Any, n: Any) -> str:
+    total = counted(int(np.sum(n)), "observation")
+    if not isinstance(result, Grouped) or isinstance(result, ColumnScores):
+        return total
+    return f"{total} in {counted(len(result), 'group')} of {listed(result.by)}"
+
+
+def _dropped(result: Any) -> str:
+    for finding in result.findings:
+        if finding.code == kinds.ROWS_DROPPED.code:
+            count, columns = finding.evidence.get("dropped"), finding.evidence.get("columns")
+            rows = counted(count, "further row") if count else "Rows"
+            where = f" in {listed(columns, last='or')}" if columns else ""
+            return f"{rows} with a missing value{where} {'was' if count == 1 else 'were'} excluded."
+    return "No rows were excluded for missing values."
+
+
+def _weights(name: str | None) -> str:
+    if name is None:
+        return "All observations had equal weight."
+    source = "the supplied weights" if name == "(weights)" else name
+    return f"Squared residuals were weighted by {source}, and so were all sums and means."
+
+
+def _clusters(name: str | None) -> str:
+    return f"Intervals treat the clusters of {name} as the independent units." if name else ""
+
+
+def _score(result: Score | GroupedScore | ColumnScores) -> Iterator[str]:
+    one = representative(result)
+    if isinstance(result, ColumnScores):
+        rows = f"{counted(len(result), 'column')}, {_rows(result, result.n)} in all,"
+        yield f"The predictions in {rows} were scored column by column."
+    else:
+        yield f"Predictions of {one.response} were scored on {_rows(result, result.n)}."
+    yield from (_dropped(result), _weights(one.weights), _R2)
+    if not isinstance(result, Grouped):
+        yield from (_R2_INTERVAL, _clusters(one.cluster))
+    yield "R² is not the squared correlation, and is negative where the mean predicts better."
+    if one.baseline is not None:
+        yield f"The baseline R² replaces that mean with {one.baseline}."
+    yield "RMSE has no correction for degrees of freedom; bias is predicted minus observed."
+
+
+def _covariance(fit: Fit) -> str:
+    if fit.cov == "cluster":
+        return (
+            f"Standard errors are cluster-robust (CR1) by {fit.cluster}, with one degree of "
+            "freedom fewer than there are clusters."
+        )
+    if fit.cov != "classical":
+        return f"Standard errors are heteroscedasticity-consistent ({fit.cov})."
+    source = "the Jacobian at the optimum and " * (fit.kind == "curve")
+    return f"Standard errors are classical, from {source}the residual variance RSS/(n − p)."
+
+
+def _fit(result: Fit | GroupedFit) -> Iterator[str]:
+    one, rows = representative(result), _rows(result, result.n)
+    if one.kind == "predictions":
+        yield f"{result.model} was fitted with other software, and assessed on {rows}."
+    else:
+        how = "nonlinear " * (one.kind == "curve") or "ordinary " * (not one.weights)
+        how = "weighted " * bool(one.weights) + how
+        yield f"The model {result.model} was fitted to {rows} by {how}least squares."
+    if isinstance(result, GroupedFit):
+        shared = f", except for {listed(result.shared)}, which all share" * bool(result.shared)
+        yield f"Each group has its own parameters{shared}."
+    if one.fixed:
+        yield f"{listed(one.fixed)} {'was' if len(one.fixed) == 1 else 'were'} held fixed."
+    yield from (_dropped(result), _weights(one.weights))
+    if not np.all(result.converged):
+        if isinstance(result, Fit):
+            yield "The fit did not converge, so no estimates are reported."
+            return
+        yield f"The fit did not converge in {counted(int(np.sum(~result.converged)), 'group')}."
+    if one.kind != "predictions":
+        yield _covariance(one)
+    if isinstance(result, Fit) and one.kind != "predictions":
+        profiled = interval_method(one) == "profile"
+        method = "profile-likelihood intervals" if profiled else "Wald intervals, based on t"
+        yield f"The parameters' intervals are {method}."
+    yield _R2
+    if isinstance(result, Fit):
+        yield _R2_INTERVAL
+    if one.kind == "linear" and one.n and not one.has_constant:
+        yield "The model has no intercept; the uncentered R², 1 − RSS/Σy², is labelled as such."
+    yield _CRITERIA
+    if any(finding.code == kinds.RESPONSE_TRANSFORMED.code for finding in result.findings):
+        yield f"All of these describe {one.response}, not the original scale."
+
+
+def _comparison(result: Comparison | GroupedComparison) -> Iterator[str]:
+    fits = list(result.fits.values())
+    models, rows = listed([fit.model for fit in fits], 20), _rows(result, fits[0].n)
+    how = (
+        "assessed on"
+        if any(f.kind == "predictions" for f in fits)
+        else "fitted by least squares to"
+    )
+    within = " within each group" * isinstance(result, Grouped)
+    criterion = CRITERION_NAMES[result.criterion]
+    yield f"The models {models} were {how} the same {rows}, and ranked{within} by {criterion}."
+    yield _dropped(result)
+    weights = list(dict.fromkeys(representative(fit).weights for fit in fits))
+    if len(weights) == 1:
+        yield _weights(weights[0])
+    else:
+        yield f"Their weights differ: {listed([name or 'equal' for name in weights])}."
+    yield _CRITERIA
+    if result.criterion == "cv":
+        yield "Cross-validation compares the RMSE of predictions for held-out rows."
+    else:
+        yield f"Model weights are proportional to exp(−Δ{criterion}/2)."
+    if any(finding.code == kinds.RESPONSE_TRANSFORMED.code for finding in result.findings):
+        yield "The likelihood of a transformed response includes the Jacobian of the transform."
+    yield from (_R2, "It played no part in the ranking.")
+
+
+def _predictions(result: PredictionComparison | GroupedPredictionComparison) -> Iterator[str]:
+    whole = result.overall if isinstance(result, GroupedPredictionComparison) else result
+    one, rows = whole.scores[whole.ranking[0]], _rows(result, whole.n)
+    names = listed(list(whole.scores), 20)
+    yield f"The predictions {names} of {one.response} were scored on the same {rows}."
+    yield from (_dropped(result), _weights(one.weights), _R2, _R2_INTERVAL)
+    yield "Differences are paired by row, with standard errors from the delta method."
+    if len(whole.scores) > 2:
+        yield "Their intervals and p-values hold for all pairs at once (Bonferroni)."
+    yield _clusters(whole.cluster)

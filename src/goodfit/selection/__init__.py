@@ -1,0 +1,1 @@
+"""Choosing among models: criteria, nested tests, paired tests and cross-validation."""

@@ -1,0 +1,1 @@
+"""Linear least squares, from cross-products."""

@@ -1,0 +1,1 @@
+"""Nonlinear least squares: descent, shared parameters and identifiability."""

@@ -1,0 +1,55 @@
+"""Whether a minimum fits well enough that no better one need be looked for."""
+
+import numpy as np
+
+from goodfit.kernels.compiled import Bools, Floats, Ints
+from goodfit.kernels.segments import group_of_rows
+from goodfit.solvers.nonlinear.problems import Loaded
+
+
+def total_squares(problem: Loaded) -> Floats:
+    rows = problem.rows
+    firsts, weights = rows.starts[:-1], rows.roots
+    # Relative to each group's first weight, since the squares of these roots could underflow.
+    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
+    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
+    deviations = rows.y - np.repeat(means, problem.sizes)
+    return np.add.reduceat(np.square(deviations * weights), firsts)
+
+
+def fits_well(problem: Loaded, params: Floats, rss: Floats) -> Bools:
+    """Return where a simple curve leaves little, or leaves only noise beside a clear effect."""
+    curve = problem.curve
+    if not curve.simple or not curve.searched.any():
+        return np.full(len(rss), curve.simple)
+    tss = total_squares(problem)
+    well = rss < 0.02 * tss
+    if len(curve.form.columns) == 1 and len(noisy := np.flatnonzero(~well & (rss < 0.5 * tss))):
+        well[noisy] = ~leaves_a_pattern(problem, noisy, params[noisy], 1.0)
+    return np.asarray(well)
+
+
+def leaves_a_pattern(problem: Loaded, groups: Ints, params: Floats, z: float = 2.5) -> Bools:
+    """Return where neighbouring residuals along some predictor are alike, by more than z errors."""
+    curve, sizes, found = problem.curve, problem.sizes[groups], np.zeros(len(groups), bool)
+    starts = np.append(0, np.cumsum(sizes))
+    group = group_of_rows(starts)
+    rows = np.arange(starts[-1]) + (problem.rows.starts[groups] - starts[:-1])[group]
+    columns = {name: column[rows] for name, column in problem.columns.items()}
+    own = params[0, curve.places] if len(groups) == 1 else params.T[curve.places][:, group]
+    with np.errstate(all="ignore"):
+        fitted = curve.form.evaluate(columns, own, len(rows))[0]
+        errors = (problem.rows.y[rows] - fitted) * problem.rows.roots[rows]
+        squares = np.add.reduceat(errors * errors, starts[:-1])
+        for name in curve.form.columns:
+            along = errors[np.lexsort([columns[name], group])]
+            products = np.append(along[1:] * along[:-1] * (group[1:] == group[:-1]), 0)
+            found |= np.add.reduceat(products, starts[:-1]) * np.sqrt(sizes) > z * squares
+    return found
+
+
+def stands_out(problem: Loaded, groups: Ints, rss: Floats) -> Bools:
+    """Return which groups scatter far more than most, as one in the wrong basin does."""
+    with np.errstate(all="ignore"):
+        logs = np.log(rss / problem.sizes[groups]) + 2 * np.log(problem.units[groups])
+    return np.asarray(logs > np.median(logs) + np.log(3))

@@ -1,1 +1,0 @@
-"""From states to metrics, likelihoods, intervals and findings, vectorised over groups."""
