@@ -22,8 +22,8 @@ import goodfit as gf
 ROOT = Path(__file__).parent.parent
 NIST = Path(os.environ.get("GOODFIT_REFERENCE", ROOT.parent / "shared" / "reference")) / "nist"
 sys.path.insert(0, str(ROOT / "tests"))
-from curves.families import FAMILIES, simulate  # noqa: E402
 from oracles import digits  # noqa: E402
+from simulated_curves import FAMILIES, simulate  # noqa: E402
 
 
 def problems(kind):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from files.forms import FORMS, TABLE
+from file_forms import FORMS, TABLE
 
 import goodfit as gf
 from goodfit.findings import CATALOGUE

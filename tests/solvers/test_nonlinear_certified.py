@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from curves.families import FAMILIES, simulate
 from oracles import codes, digits
+from simulated_curves import FAMILIES, simulate
 
 import goodfit as gf
 

@@ -1,5 +1,5 @@
 import pytest
-from files.reading import read_path
+from file_reading import read_path
 
 
 @pytest.fixture

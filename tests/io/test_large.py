@@ -8,8 +8,8 @@ from datetime import date, datetime
 
 import polars as pl
 import pytest
-from files.forms import FORMS, xlsx
-from files.reading import read_path
+from file_forms import FORMS, xlsx
+from file_reading import read_path
 
 from goodfit.errors import GoodfitError
 from goodfit.io import delimited, lines

@@ -4,7 +4,7 @@ import csv
 import io
 from contextlib import suppress
 
-from files.reading import gathered
+from file_reading import gathered
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 

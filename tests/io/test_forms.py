@@ -7,8 +7,8 @@ from datetime import date
 
 import polars as pl
 import pytest
-from files.forms import FORMS, NAMES, TABLE, text, xlsx
-from files.reading import gathered, read_path
+from file_forms import FORMS, NAMES, TABLE, text, xlsx
+from file_reading import gathered, read_path
 
 from goodfit.errors import GoodfitError
 from goodfit.io import content
