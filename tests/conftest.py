@@ -71,3 +71,12 @@ def frame():
     y = 10 + 2 * a - b + (g == "q") + chance.normal(size=40)
     columns = {"a": a, "b": b, "g": g, "y": y, "w": chance.uniform(0.5, 3, 40)}
     return pd.DataFrame(columns, index=chance.permutation(40) + 100)
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng, n = np.random.default_rng(5), 90
+    frame = pd.DataFrame({"x": rng.uniform(1, 9, n), "w": rng.uniform(0.5, 3, n)})
+    frame = frame.assign(g=rng.choice(list("abc"), n), h=rng.choice(["u", "v"], n))
+    frame = frame.assign(z=frame.x + rng.normal(size=n), site=rng.integers(0, 12, n))
+    return frame.assign(y=20 + frame.x * (frame.g == "b") - frame.z + rng.normal(size=n))

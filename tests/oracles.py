@@ -1,5 +1,6 @@
 """Independent answers to check goodfit against."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -67,3 +68,15 @@ def digits(values, certified):
 
 def codes(result):
     return {finding.code for finding in result.findings}
+
+
+def slack(share, runs):
+    """Return three standard errors of a share that is estimated from so many runs."""
+    return 3 * math.sqrt(share * (1 - share) / runs)
+
+
+def assert_close(found, expected):
+    found = list(found.values()) if isinstance(found, dict) else found
+    np.testing.assert_allclose(
+        np.asarray(found, float), np.asarray(expected, float), rtol=1e-9, atol=1e-12
+    )

@@ -1,8 +1,6 @@
 """What only a real process, a terminal or a cluster can show."""
 
-import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +9,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from conftest import ROOT
 
 from goodfit.cli import meter, warm_up
 from goodfit.kernels.threads import limited_to
@@ -139,40 +136,3 @@ def test_workers_give_the_local_answers(goodfit):
             )
             assert there == pytest.approx(here, rel=1e-10)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 9
-
-
-@pytest.mark.skipif(not hasattr(os, "getuid"), reason="needs POSIX permissions")
-def test_kernels_are_cached_privately_when_nothing_else_is_writable(tmp_path):
-    # Files in place of the cache folders cannot be written into, not even by root.
-    package = shutil.copytree(
-        ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    (package / "goodfit/numerics/__pycache__").touch()
-    (home := tmp_path / "home").touch()
-    environment = {"HOME": str(home), "TMPDIR": str(tmp_path), "PYTHONPATH": str(package)}
-    command = [
-        sys.executable,
-        "-m",
-        "goodfit",
-        "score",
-        "-",
-        "--y",
-        "y",
-        "--predicted",
-        "f",
-        "--json",
-        "--no-checks",
-    ]
-    first, second = (
-        subprocess.run(
-            command,
-            input=b"y,f\n1,1\n3,2\n2,3\n5,4\n6,6\n",
-            env=environment,
-            capture_output=True,
-            check=True,
-        )
-        for _ in range(2)
-    )
-    assert json.loads(second.stdout)["r2"] == pytest.approx(71 / 86)
-    assert b"ompil" in first.stderr and not second.stderr
-    assert (tmp_path / f"goodfit-kernels-{os.getuid()}").stat().st_mode & 0o777 == 0o700

@@ -1,23 +1,11 @@
-"""Seeded property tests of the identities, of when R² decomposes, and of merging."""
-
-import json
-import pickle
-import tracemalloc
+"""Seeded property tests of the identities, and of when R² decomposes."""
 
 import numpy as np
 import pytest
-from oracles import codes, exact_score
+from oracles import codes
+from samples import SEEDS, sample
 
 import goodfit as gf
-
-SEEDS = range(12)
-
-
-def sample(seed):
-    rng = np.random.default_rng(seed)
-    n = int(rng.integers(12, 90))
-    x = rng.uniform(0.1, 5, n)
-    return {"x": x, "y": 2 + 5 * np.exp(-x) + rng.normal(0, 0.2, n), "w": rng.lognormal(size=n)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -73,119 +61,3 @@ def test_statements_that_circulate_and_are_false():
     assert (reversed_.pearson_r2, reversed_.r2) == pytest.approx((1, -3))
     constant = gf.score([1, 2, 6], [4, 4, 4])
     assert constant.r2 == pytest.approx(-constant.bias_loss) and np.isnan(constant.pearson_r)
-
-
-def test_batches_merge_rather_than_average():
-    both = gf.Sums.of([1, 2], [2, 1]) + gf.Sums.of([11, 12], [12, 11])
-    assert both.score().r2 == pytest.approx(97 / 101, rel=1e-15)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_merged_equals_sequential(seed):
-    d, rng = sample(seed), np.random.default_rng(seed)
-    offset, scale = rng.choice([0, 1e12]), rng.choice([1, 1e-150, 1e150])
-    y, f, w = (d["y"] + offset) * scale, (d["x"] + offset) * scale, d["w"]
-    cuts = np.sort(rng.integers(0, len(y), 5))
-    parts = [
-        gf.Sums.of(*part) for part in zip(*(np.split(v, cuts) for v in (y, f, w)), strict=True)
-    ]
-    stored = [
-        gf.Sums.from_dict(json.loads(json.dumps(p.to_dict(), allow_nan=False))) for p in parts
-    ]
-    assert stored == parts == pickle.loads(pickle.dumps(parts))
-    merged = sum(stored[i] for i in rng.permutation(len(parts))).score()
-    for name, exact in exact_score(y, f, w).items():
-        if abs(exact) < 1e300:
-            assert getattr(merged, name) == pytest.approx(float(exact), rel=1e-11, abs=0), name
-    assert merged.r2_interval() == pytest.approx(gf.score(y, f, weights=w).r2_interval(), rel=1e-9)
-
-
-def test_version_1_of_stored_sums_opens():
-    names = [
-        "n",
-        "missing",
-        "invalid",
-        "exponent",
-        "weight_exponent",
-        "mean_y",
-        "mean_y_low",
-        "mean_f",
-        "mean_f_low",
-        "mean_e",
-        "mean_e_low",
-        "weight",
-        "yy",
-        "ff",
-        "ee",
-        "yf",
-        "ef",
-        "abs_e",
-        "max_e",
-        "w2",
-        "d1",
-        "d2",
-        "d3",
-        "d4",
-        "e2",
-        "e2d1",
-        "e2d2",
-        "e4",
-    ]
-    # y = 1, 3 and f = 2, 3, worked out by hand.
-    values = [
-        2,
-        0,
-        0,
-        0,
-        0,
-        2,
-        0,
-        2.5,
-        0,
-        -0.5,
-        0,
-        2,
-        2,
-        0.5,
-        0.5,
-        1,
-        0.5,
-        1,
-        1,
-        2,
-        0,
-        2,
-        0,
-        2,
-        1,
-        -1,
-        1,
-        1,
-    ]
-    moments = {name: [value] for name, value in zip(names, values, strict=True)}
-    stored = {"format": "goodfit.Sums", "version": 1, "moments": moments}
-    assert gf.Sums.from_dict(stored) == gf.Sums.of([1, 3], [2, 3])
-    for damaged in ({}, {**stored, "version": 99}, {**stored, "moments": {"n": [2]}}):
-        with pytest.raises(gf.GoodfitError):
-            gf.Sums.from_dict(damaged)
-
-
-@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32])
-def test_extra_memory_does_not_grow_with_the_rows(dtype):
-    y = (np.arange(6_000_000) % 1000).astype(dtype)
-    f = y[::-1].copy()
-    gf.score(y, f, threads=2)
-    tracemalloc.start()
-    gf.score(y, f, threads=2)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5e6
-
-
-def test_results_are_frozen():
-    fit = gf.fit("y ~ x", sample(0))
-    with pytest.raises(AttributeError):
-        fit.r2 = 1
-    with pytest.raises(TypeError):
-        fit.params["x"] = 1
-    assert pickle.loads(pickle.dumps(fit)).to_dict() == fit.to_dict()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import A
+from oracles import A, D
 from scipy import special
 
 import goodfit as gf
@@ -185,3 +185,17 @@ TREES = st.recursive(
 def test_any_string_gives_a_result_or_a_goodfit_error(model):
     with contextlib.suppress(gf.GoodfitError):
         assert gf.fit(model, DATA).to_dict()["n"] == 5
+
+
+def test_a_transform_outside_its_domain_names_the_row():
+    data = {"x": [1, 2, -3, 4, 5], "y": [1, 2, 3, -4, 5]}
+    for model, row in (("log(y) = a*x", 3), ("y = a*log(x) + b", 2), ("y ~ sqrt(x)", 2)):
+        with pytest.raises(gf.GoodfitError, match=f"row {row}"):
+            gf.fit(model, data)
+
+
+def test_a_comparison_keeps_a_gap_and_a_domain():
+    for model in ("y ~ I(x > 3)", "y = a + b*(x > 3)"):
+        assert np.isnan(gf.fit(model, D).predict([np.nan, 1])).tolist() == [True, False]
+    with pytest.raises(gf.GoodfitError, match="undefined"):
+        gf.fit("y ~ I(log(x - 2.5) > 0)", D)

@@ -1,4 +1,4 @@
-"""Units, bounds, functions, inference and honest status."""
+"""Curve fits: units, bounds, Python functions and honest status."""
 
 import math
 import pickle
@@ -6,20 +6,13 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
-from conftest import ROOT
 from oracles import D, codes
-from scipy import stats
+from samples import MM, PUROMYCIN, saturation
 from scipy.optimize import curve_fit
 
 import goodfit as gf
 
-MM = "rate = Vm*conc/(K + conc)"
-PUROMYCIN = {s.name: s.to_numpy() for s in pl.read_csv(ROOT / "examples/puromycin.csv")}
 DOSES = np.repeat(np.geomspace(0.01, 100, 12), 2)
-
-
-def saturation(conc, Vm, K):
-    return Vm * conc / (K + conc)
 
 
 def test_puromycin():
@@ -42,12 +35,6 @@ def test_units_change_nothing_else(x_unit, y_unit, bounds):
         assert fit.std_errors[name] / unit == pytest.approx(plain.std_errors[name], rel=1e-9)
         assert np.divide(fit.intervals()[name], unit) == pytest.approx(plain.intervals()[name])
     assert fit.r2 == pytest.approx(plain.r2, rel=1e-12)
-
-
-@pytest.mark.parametrize("start", [{"Vm": 1, "K": -0.3}, {"Vm": 1e9, "K": 1e30}, {"K": -0.06}])
-def test_a_hopeless_start_falls_back_on_the_search(start):
-    fit = gf.fit(MM, PUROMYCIN, start=start)
-    assert fit.params["K"] == pytest.approx(0.06412, rel=1e-4) and "start-replaced" in codes(fit)
 
 
 @pytest.mark.parametrize("model", ["y = a + b*x", "y = logistic4(x)", "y = a*exp(-k*x) - c"])
@@ -76,24 +63,10 @@ def test_a_collapsed_sigmoid_keeps_its_rank():
     assert fit.rank == 4 and {"not-identifiable", "not-converged"} & codes(fit)
 
 
-def test_an_interval_is_open_where_the_data_set_no_limit():
-    x = np.arange(1.0, 9)
-    y = saturation(x, 100, 60) + np.array([3, -2, 1, -4, 4, -1, -3, 2]) / 10
-    low, high = gf.fit("y = Vm*x/(K + x)", {"x": x, "y": y}, weights=1 / x**3).intervals(0.999)["K"]
-    assert 0 < low < 60 and high == math.inf
-
-
 def test_a_fit_that_fails_has_no_numbers():
     fit = gf.fit("y = sqrt(-1 - a^2*x)", D, start={"a": 3})
     assert not fit.converged and "not-converged" in codes(fit)
     assert np.isnan([fit.params["a"], fit.r2, fit.aic, fit.tss, *fit.predict([1])]).all()
-
-
-def test_a_transform_outside_its_domain_names_the_row():
-    data = {"x": [1, 2, -3, 4, 5], "y": [1, 2, 3, -4, 5]}
-    for model, row in (("log(y) = a*x", 3), ("y = a*log(x) + b", 2), ("y ~ sqrt(x)", 2)):
-        with pytest.raises(gf.GoodfitError, match=f"row {row}"):
-            gf.fit(model, data)
 
 
 @pytest.mark.parametrize(
@@ -144,29 +117,6 @@ def test_a_function_of_two_predictors():
     x = np.random.default_rng(0).uniform(1, 3, (2, 30))
     fit = gf.fit(lambda x, a, b: a * x[0] ** b / x[1], (x, 2 * x[0] ** 1.5 / x[1]))
     assert fit.params == pytest.approx({"a": 2, "b": 1.5})
-
-
-def test_bands_and_inverse_by_the_delta_method():
-    fit, x = gf.fit(MM, PUROMYCIN), np.array([0.05, 0.5])
-    (Vm, K), covariance = curve_fit(
-        saturation, *PUROMYCIN.values(), [200, 0.1], xtol=1e-14, ftol=1e-14
-    )
-    slopes = np.array([x / (K + x), -Vm * x / (K + x) ** 2])
-    error = np.sqrt(np.einsum("in,ij,jn->n", slopes, covariance, slopes))
-    bands = fit.bands(x)
-    half = stats.t.ppf(0.975, 10) * np.hypot(error, fit.sigma)
-    assert bands["std_error"].to_numpy() == pytest.approx(error, rel=1e-5)
-    assert bands["prediction_high"].to_numpy() == pytest.approx(
-        saturation(x, Vm, K) + half, rel=1e-6
-    )
-    assert fit.correlation[0, 1] == pytest.approx(0.7651, abs=1e-4)
-    inverse = fit.invert([100, 200])
-    assert inverse["x"].to_numpy() == pytest.approx(
-        [K * y / (Vm - y) for y in (100, 200)], rel=1e-6
-    )
-    assert fit.bands([inverse["low"][0]])["prediction_high"][0] == pytest.approx(100)
-    assert inverse["high"][1] == math.inf
-    assert fit.invert([250])["status"][0] == "not reached"
 
 
 def wells(signal, count, seed):
@@ -246,36 +196,6 @@ def test_a_function_of_all_of_x_gets_all_of_it(function, n):
             elsewhere([1])
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("with_start", [False, True])
-def test_a_peak_narrower_than_a_sample_is_kept(seed, with_start):
-    x = np.linspace(0, 1000, 6000)
-    truth = np.exp(-(((x - 300) / 30) ** 2) / 2) + 2 * np.exp(-(((x - 700) / 0.15) ** 2) / 2)
-    noise = np.random.default_rng(seed).normal(0, 0.02, len(x))
-    start = {"center_1": 300, "width_1": 30, "center_2": 700, "width_2": 0.15} if with_start else {}
-    fit = gf.fit("y = gaussian(x) + gaussian(x) + c", {"x": x, "y": truth + noise}, start=start)
-    assert fit.rss <= noise @ noise and "start-replaced" not in codes(fit)
-
-
-def test_every_one_of_many_groups_finds_its_peak():
-    rng, x = np.random.default_rng(0), np.linspace(0, 10, 100)
-    noise = rng.normal(0, 0.05, (200, 100))
-    y = np.exp(-(((x - rng.uniform(1, 9, (200, 1))) / 0.15) ** 2) / 2) + 0.2 * x + noise
-    data = {"x": np.tile(x, 200), "y": y.ravel(), "well": np.repeat(range(200), 100)}
-    fits = gf.fit("y = a*exp(-((x - m)/s)^2/2) + c + d*x", data, by="well")
-    assert (fits.rss <= np.square(noise).sum(axis=1)).all()
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_sine_at_uneven_times_comes_out_in_one_form(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 100, 80)
-    y = np.sin(5 * x - 2) + rng.normal(0, 0.1, 80)
-    best = curve_fit(lambda x, a, w, p, c: a * np.sin(w * x + p) + c, x, y, [1, 5, -2, 0])[0]
-    fit = gf.fit("y = a*sin(w*x + p) + c", {"x": x, "y": y})
-    assert list(fit.params.values()) == pytest.approx(best, abs=1e-5)
-
-
 def test_no_inhibition_leaves_its_constant_undetermined():
     x = np.geomspace(0.1, 20, 12)
     for seed in range(12):
@@ -291,29 +211,3 @@ def test_a_decay_that_grows_says_so():
     rising = {"x": [1, 2, 3, 4, 5], "y": [1, 2.1, 3.9, 8.2, 16]}
     assert "reversed" in codes(gf.fit("y = exponential_decay(x)", rising))
     assert "reversed" not in codes(gf.fit("y = exponential_growth(x)", rising))
-
-
-@pytest.mark.parametrize(
-    "model", ["y = a*sin(w*x + p) + c", "y = a*cos(2*pi*x/T + p) + c", "y = damped_sine(x) + c"]
-)
-def test_rounded_times_do_not_choose_an_alias(model):
-    x, between = np.round(np.arange(30) / 3, 6), np.array([0.5, 1.5])
-    for seed in range(8):
-        y = 2 * np.sin(1.3 * x + 1) + np.random.default_rng(seed).normal(0, 0.3, 30)
-        found = gf.fit(model, {"x": x, "y": y}).predict(between)
-        assert found == pytest.approx(2 * np.sin(1.3 * between + 1), abs=0.6)
-
-
-def test_redundant_parameters_predict_only_where_they_stay_redundant():
-    fit = gf.fit("y = a*x + b*z", {**D, "z": 2 * np.array(D["x"])})
-    with pytest.warns(RuntimeWarning, match="aliased"):
-        found = fit.predict({"x": [1, 1], "z": [2, 5]})
-    assert found == pytest.approx([76 / 55, math.nan], nan_ok=True)
-    assert gf.fit("y = a*b*x", D).predict([10]) == pytest.approx([760 / 55])
-
-
-def test_a_comparison_keeps_a_gap_and_a_domain():
-    for model in ("y ~ I(x > 3)", "y = a + b*(x > 3)"):
-        assert np.isnan(gf.fit(model, D).predict([np.nan, 1])).tolist() == [True, False]
-    with pytest.raises(gf.GoodfitError, match="undefined"):
-        gf.fit("y ~ I(log(x - 2.5) > 0)", D)
