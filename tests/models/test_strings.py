@@ -1,10 +1,10 @@
 """Model strings: what they mean, what is refused, and that they never run Python."""
 
-import contextlib
+import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from oracles import A, D
 from scipy import special
@@ -161,6 +161,20 @@ def test_a_model_cannot_see_the_callers_variables():
         gf.fit("y ~ secret", {"y": secret})
 
 
+def test_a_transform_outside_its_domain_names_the_row():
+    data = {"x": [1, 2, -3, 4, 5], "y": [1, 2, 3, -4, 5]}
+    for model, row in (("log(y) = a*x", 3), ("y = a*log(x) + b", 2), ("y ~ sqrt(x)", 2)):
+        with pytest.raises(gf.GoodfitError, match=f"row {row}"):
+            gf.fit(model, data)
+
+
+def test_a_comparison_keeps_a_gap_and_a_domain():
+    for model in ("y ~ I(x > 3)", "y = a + b*(x > 3)"):
+        assert np.isnan(gf.fit(model, D).predict([np.nan, 1])).tolist() == [True, False]
+    with pytest.raises(gf.GoodfitError, match="undefined"):
+        gf.fit("y ~ I(log(x - 2.5) > 0)", D)
+
+
 LEAVES = st.sampled_from(
     [*"xygab.012", "pi", "conc", "`x`", "'a'", "1e308", "0.5", "df=4", "raw=T", "c(1)"]
 )
@@ -177,25 +191,55 @@ TREES = st.recursive(
 )
 
 
-@settings(max_examples=600, derandomize=True, deadline=None, database=None)
-@given(
-    st.builds("{}{}{}".format, st.just("y") | TREES, st.sampled_from("~="), TREES)
-    | st.text(max_size=20)
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+def test_any_string_gives_a_result_or_a_goodfit_error():
+    accepted = []
+
+    @settings(seeded, max_examples=600)
+    @given(
+        st.builds("{}{}{}".format, st.just("y") | TREES, st.sampled_from("~="), TREES)
+        | st.builds("y{}{}".format, st.sampled_from(["~x+", "=a*x+"]), TREES)
+        | st.text(max_size=20)
+    )
+    def attempt(model):
+        try:
+            fit = gf.fit(model, DATA)
+        except gf.GoodfitError:
+            accepted.append(False)
+            return
+        assert fit.to_dict()["n"] == 5
+        accepted.append(np.isfinite(fit.rss))
+        if accepted[-1] and re.match("y[~=]", model):
+            rss = np.sum((DATA["y"] - fit.fitted) ** 2)
+            assert fit.rss == pytest.approx(rss, rel=1e-9, abs=1e-20)
+
+    attempt()
+    assert np.mean(accepted) > 0.05
+
+
+# Python reads these as goodfit should. Without brackets of their own, the signs rely on precedence.
+ARITHMETIC = st.recursive(
+    st.sampled_from(["x", "z", "2", "0.5", "1e-1", "pi", "x**2", "2**-z"]),
+    lambda inner: (
+        st.builds("{}{}{}".format, inner, st.sampled_from(["+", "-", "*", " + ", "*-"]), inner)
+        | st.builds("{}/(1 + ({})**2)".format, inner, inner)
+        | st.builds("{}({})".format, st.sampled_from(["", "-", "sin", "tanh", "abs"]), inner)
+        | st.builds("{}(1 + abs({}))".format, st.sampled_from(["log", "sqrt"]), inner)
+    ),
+    max_leaves=6,
 )
-def test_any_string_gives_a_result_or_a_goodfit_error(model):
-    with contextlib.suppress(gf.GoodfitError):
-        assert gf.fit(model, DATA).to_dict()["n"] == 5
 
 
-def test_a_transform_outside_its_domain_names_the_row():
-    data = {"x": [1, 2, -3, 4, 5], "y": [1, 2, 3, -4, 5]}
-    for model, row in (("log(y) = a*x", 3), ("y = a*log(x) + b", 2), ("y ~ sqrt(x)", 2)):
-        with pytest.raises(gf.GoodfitError, match=f"row {row}"):
-            gf.fit(model, data)
-
-
-def test_a_comparison_keeps_a_gap_and_a_domain():
-    for model in ("y ~ I(x > 3)", "y = a + b*(x > 3)"):
-        assert np.isnan(gf.fit(model, D).predict([np.nan, 1])).tolist() == [True, False]
-    with pytest.raises(gf.GoodfitError, match="undefined"):
-        gf.fit("y ~ I(log(x - 2.5) > 0)", D)
+@pytest.mark.parametrize("template", ["y ~ 0 + I(x + {})", "y = a*(x + {})"])
+@settings(seeded, max_examples=100)
+@given(text=ARITHMETIC, power=st.sampled_from(["**", "^"]))
+def test_any_arithmetic_is_fitted_as_numpy_computes_it(template, text, power):
+    x, z, y = np.random.default_rng(0).uniform(0.5, 2, (3, 12))
+    column = eval(f"x + {text}", {**vars(np), "x": x, "z": z})
+    assume(abs(column).max() > 1e-3)
+    fit = gf.fit(template.format(text.replace("**", power)), {"x": x, "z": z, "y": y})
+    assert list(fit.params.values()) == pytest.approx(
+        [column @ y / (column @ column)], rel=1e-9, abs=0
+    )
