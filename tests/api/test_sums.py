@@ -13,7 +13,7 @@ import goodfit as gf
 
 def test_batches_merge_rather_than_average():
     both = gf.Sums.of([1, 2], [2, 1]) + gf.Sums.of([11, 12], [12, 11])
-    assert both.score().r2 == pytest.approx(97 / 101, rel=1e-15)
+    assert both.score().r2 == pytest.approx(97 / 101, rel=1e-15, abs=0)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

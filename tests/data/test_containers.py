@@ -23,7 +23,7 @@ X, Y, F = [1, 2, 3, 4, 5], [1, 3, 2, 5, 6], [1, 2, 3, 4, 6]
 
 
 def exactly(value):
-    return pytest.approx(value, rel=1e-12)
+    return pytest.approx(value, rel=1e-12, abs=0)
 
 
 def tensor(values, dtype="float64", **options):

@@ -99,7 +99,7 @@ def test_the_route_does_not_change_the_answer(table, routed):
     for name in ("score", "line", "curve"):
         assert found[name, "one", "1"] == pytest.approx(found[name, None, "None"], rel=1e-10, abs=0)
     exact = exact_score(table.y, table.f, table.w)["r2"]
-    assert found["score", None, "None"][1] == pytest.approx(float(exact), rel=1e-12)
+    assert found["score", None, "None"][1] == pytest.approx(float(exact), rel=1e-12, abs=0)
 
 
 def test_each_group_is_checked_and_tabulated_as_it_is_alone(table, routed):
@@ -130,10 +130,10 @@ def test_batches_and_dask_arrays(table, client):
         gf.score(tuples),
         gf.score(y, f, weights=w),
     )
-    assert [score.r2 for score in scores] == pytest.approx([expected] * 3, rel=1e-12)
+    assert [score.r2 for score in scores] == pytest.approx([expected] * 3, rel=1e-12, abs=0)
     X = table[["x", "t"]].to_numpy()
     assert gf.ols(da.from_array(X, (400, 1)), y).params == pytest.approx(
-        gf.ols(X, table.y).params, rel=1e-12
+        gf.ols(X, table.y).params, rel=1e-12, abs=0
     )
 
 

@@ -29,23 +29,25 @@ REAL_DTYPES = sorted({np.dtype(code).name for code in np.typecodes["AllInteger"]
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_awkward_numbers_keep_their_score_and_their_fit(change):
-    assert gf.r2(change(Y), change(F)) == pytest.approx(71 / 86, rel=1e-14)
-    assert gf.score(change(Y), change(F), by=np.zeros(5))[0].r2 == pytest.approx(71 / 86, rel=1e-14)
-    assert gf.ols(X, change(Y)).r2 == pytest.approx(36 / 43, rel=1e-14)
-    assert gf.fit("y ~ x", {"x": change(X), "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14)
+    assert gf.r2(change(Y), change(F)) == pytest.approx(71 / 86, rel=1e-14, abs=0)
+    assert gf.score(change(Y), change(F), by=np.zeros(5))[0].r2 == pytest.approx(
+        71 / 86, rel=1e-14, abs=0
+    )
+    assert gf.ols(X, change(Y)).r2 == pytest.approx(36 / 43, rel=1e-14, abs=0)
+    assert gf.fit("y ~ x", {"x": change(X), "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14, abs=0)
 
 
 @pytest.mark.parametrize(
     "x", [X + 1.7e9, X * 1e-20, X.astype("datetime64[ns]") + np.timedelta64(20000, "D")]
 )
 def test_awkward_predictors(x):
-    assert gf.fit("y ~ x", {"x": x, "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14)
+    assert gf.fit("y ~ x", {"x": x, "y": Y}).r2 == pytest.approx(36 / 43, rel=1e-14, abs=0)
 
 
 def test_float32_is_accumulated_in_float64():
     y, f = (np.tile(v.astype(np.float32)[:, None] + 1000, (200_000, 2)) for v in (Y, F))
-    assert gf.r2(y, f) == pytest.approx([71 / 86] * 2, rel=1e-13)
-    assert [one.r2 for one in gf.score(y, f)] == pytest.approx([71 / 86] * 2, rel=1e-13)
+    assert gf.r2(y, f) == pytest.approx([71 / 86] * 2, rel=1e-13, abs=0)
+    assert [one.r2 for one in gf.score(y, f)] == pytest.approx([71 / 86] * 2, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize("dtype", REAL_DTYPES)
@@ -53,7 +55,7 @@ def test_every_real_dtype(dtype):
     rng = np.random.default_rng(1)
     top = min(float((np.iinfo if "int" in dtype else np.finfo)(dtype).max), 2**62)
     y, f = (rng.uniform(0, float(top) * 0.99, 300).astype(dtype) for _ in range(2))
-    assert gf.r2(y, f) == pytest.approx(float(exact_score(y, f)["r2"]), rel=1e-12)
+    assert gf.r2(y, f) == pytest.approx(float(exact_score(y, f)["r2"]), rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -85,12 +87,12 @@ def test_a_distant_first_row_with_little_weight(by):
     y[0], w[0] = 1e9, 1e-25
     f = y + rng.normal(size=3000)
     found = np.ravel(gf.score(y, f, weights=w, by=by).r2)[0]
-    assert found == pytest.approx(float(exact_score(y, f, w)["r2"]), rel=1e-12)
+    assert found == pytest.approx(float(exact_score(y, f, w)["r2"]), rel=1e-12, abs=0)
 
 
 def test_zeros_before_tiny_values():
     y, f = (np.concatenate([np.zeros(2048), v * 1e-200]) for v in (Y, F))
-    assert gf.r2(y, f) == pytest.approx(float(exact_score(y, f)["r2"]), rel=1e-13)
+    assert gf.r2(y, f) == pytest.approx(float(exact_score(y, f)["r2"]), rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize("n", [3, 70_001])
@@ -132,7 +134,7 @@ def test_a_gap_in_the_baseline_drops_the_row_from_both():
 @pytest.mark.parametrize("factor", [1, 100, 1e-250, 1e250])
 def test_weights_are_relative(factor):
     w = np.arange(1, 6) * float(factor)
-    assert gf.r2(Y, F, weights=w) == pytest.approx(187 / 232, rel=1e-14)
+    assert gf.r2(Y, F, weights=w) == pytest.approx(187 / 232, rel=1e-14, abs=0)
     for model in ("y ~ x", "y = a + b*x"):
         fit = gf.fit(model, A, weights=w)
         assert (fit.r2, fit.aic) == (pytest.approx(675 / 812), pytest.approx(17.6436, abs=5e-5))
@@ -141,8 +143,8 @@ def test_weights_are_relative(factor):
 def test_a_zero_weight_removes_the_row():
     fit = gf.fit("y ~ x", A, weights=[1, 1, 0, 1, 1])
     assert fit.n == gf.score(Y, [1, 2, np.nan, 4, 6], weights=[1, 1, 0, 1, 1]).n == 4
-    assert (fit.r2, fit.r2_adjusted) == pytest.approx((288 / 295, 569 / 590), rel=1e-14)
-    assert fit.aic == pytest.approx(7.607042323163109, rel=1e-13)
+    assert (fit.r2, fit.r2_adjusted) == pytest.approx((288 / 295, 569 / 590), rel=1e-14, abs=0)
+    assert fit.aic == pytest.approx(7.607042323163109, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize("bad", [-1, np.inf])
@@ -180,6 +182,6 @@ def test_bad_input(y, f, message):
 def test_python_numbers_beyond_float64():
     y, f = ([Decimal(10**17 + value) for value in A[name]] for name in "yf")
     if np.finfo(np.longdouble).nmant > 60:
-        assert gf.r2(y, f) == pytest.approx(71 / 86, rel=1e-12)
+        assert gf.r2(y, f) == pytest.approx(71 / 86, rel=1e-12, abs=0)
     with pytest.raises(gf.GoodfitError, match="Subtract a common offset"):
         gf.r2(*([10**40 + value for value in A[name]] for name in "yf"))

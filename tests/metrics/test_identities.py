@@ -13,7 +13,7 @@ def test_identities_hold_for_any_predictions(seed):
     d = sample(seed)
     s = gf.score(d["y"], np.sin(d["x"]) * seed + seed**2 + d["x"], weights=d["w"], n_params=3)
     assert s.tss == pytest.approx(s.ess + s.rss + s.cross_term, rel=1e-9)
-    assert s.r2 == pytest.approx(s.pearson_r**2 - s.scale_loss - s.bias_loss, rel=1e-12)
+    assert s.r2 == pytest.approx(s.pearson_r**2 - s.scale_loss - s.bias_loss, rel=1e-12, abs=0)
     mean = np.average(d["y"], weights=d["w"])
     assert s.cross_term == pytest.approx(2 * s.residual_dot_fit - 2 * mean * s.residual_sum)
     assert s.r2_adjusted == pytest.approx(1 - s.fvu * (s.n - 1) / (s.n - 3))

@@ -60,7 +60,7 @@ def test_dot_leaves_out_the_response_and_the_weights(data):
 def test_dates_count_days():
     days = pd.date_range("2026-01-01", periods=5)
     fit = gf.fit("y ~ t", pd.DataFrame({"t": days, "y": A["y"]}))
-    assert fit.params["t"] == pytest.approx(1.2, rel=1e-15)
+    assert fit.params["t"] == pytest.approx(1.2, rel=1e-15, abs=0)
     assert_close(fit.predict({"t": days + pd.Timedelta(hours=12)}), fit.fitted + 0.6)
     with pytest.raises(gf.GoodfitError, match="held dates in the fit"):
         fit.predict({"t": [46086]})

@@ -45,7 +45,7 @@ def test_any_key_type(keys, frame, n):
     assert len(scores) == len(scores.table()) == len(fits.to_dict()["groups"]) == 3
     for place, key in enumerate(keys):
         x, y, f = (data[name][which == place] for name in "xyf")
-        assert scores[key].r2 == pytest.approx(r2_score(y, f), rel=1e-12)
+        assert scores[key].r2 == pytest.approx(r2_score(y, f), rel=1e-12, abs=0)
         assert list(fits[key].params.values()) == pytest.approx(np.polyfit(x, y, 1)[::-1])
 
 

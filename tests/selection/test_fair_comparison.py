@@ -58,7 +58,7 @@ def test_only_nested_models_get_an_f_test(table):
     (test,) = gf.compare(["y ~ x", "y ~ x + z", "y ~ log(x) + w"], table).f_tests
     small, large = (smf.ols(model, table).fit() for model in (test.smaller, test.larger))
     assert (test.smaller, test.larger) == ("y ~ x", "y ~ x + z")
-    assert (test.f, test.p_value) == pytest.approx(large.compare_f_test(small)[:2])
+    assert (test.f, test.p_value) == pytest.approx(large.compare_f_test(small)[:2], rel=1e-6, abs=0)
 
 
 def test_a_winner_that_fails_its_checks_is_doubted(table):
@@ -92,4 +92,6 @@ def test_nested_tests_use_the_robust_errors(table):
     expected = theirs.f_test("z = 0, w = 0")
     fits = [gf.fit(model, table, weights="t + 1", cluster="site") for model in (small, large)]
     (test,) = gf.compare(fits).f_tests
-    assert (test.f, test.p_value) == pytest.approx((expected.fvalue, expected.pvalue), rel=1e-8)
+    assert (test.f, test.p_value) == pytest.approx(
+        (expected.fvalue, expected.pvalue), rel=1e-8, abs=0
+    )

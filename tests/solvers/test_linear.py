@@ -74,8 +74,10 @@ def test_large_fits_choose_enough_digits(closeness):
 
 def test_the_five_point_line():
     fit = gf.fit("y ~ x", A)
-    assert fit.params == pytest.approx({"Intercept": -1 / 5, "x": 6 / 5}, rel=1e-15)
-    assert (fit.aic, fit.bic) == pytest.approx((17.290292855782017, 16.118606593084318), rel=1e-14)
+    assert fit.params == pytest.approx({"Intercept": -1 / 5, "x": 6 / 5}, rel=1e-15, abs=0)
+    assert (fit.aic, fit.bic) == pytest.approx(
+        (17.290292855782017, 16.118606593084318), rel=1e-14, abs=0
+    )
 
 
 def test_without_an_intercept():
@@ -97,7 +99,9 @@ def test_shares_that_add_up_to_one_make_a_constant():
     shares, y = rng.dirichlet([1, 1, 1], 30), rng.normal(size=30)
     fit = gf.ols(shares, y, intercept=False)
     assert fit.has_constant and fit.rank == 3
-    assert list(fit.params.values()) == pytest.approx(exact_least_squares(shares.T, y), rel=1e-12)
+    assert list(fit.params.values()) == pytest.approx(
+        exact_least_squares(shares.T, y), rel=1e-12, abs=0
+    )
 
 
 def test_the_later_of_aliased_columns_is_dropped():

@@ -34,14 +34,14 @@ def test_units_change_nothing_else(x_unit, y_unit, bounds):
         assert fit.params[name] / unit == pytest.approx(plain.params[name], rel=1e-9)
         assert fit.std_errors[name] / unit == pytest.approx(plain.std_errors[name], rel=1e-9)
         assert np.divide(fit.intervals()[name], unit) == pytest.approx(plain.intervals()[name])
-    assert fit.r2 == pytest.approx(plain.r2, rel=1e-12)
+    assert fit.r2 == pytest.approx(plain.r2, rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("model", ["y = a + b*x", "y = logistic4(x)", "y = a*exp(-k*x) - c"])
 def test_an_offset_in_y_changes_only_the_constant(model):
     y = np.round(80 / (1 + 1 / DOSES) + 3 * np.sin(np.arange(24)))
     plain, lifted = (gf.fit(model, {"x": DOSES, "y": y + offset}) for offset in (0, 1e15))
-    assert (lifted.rss, lifted.r2) == pytest.approx((plain.rss, plain.r2), rel=1e-12)
+    assert (lifted.rss, lifted.r2) == pytest.approx((plain.rss, plain.r2), rel=1e-12, abs=0)
     assert lifted.std_errors == pytest.approx(plain.std_errors, rel=1e-8)
     assert lifted.fitted - 1e15 == pytest.approx(plain.fitted, abs=0.5)
 
