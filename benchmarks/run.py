@@ -14,7 +14,7 @@ from harness import HEADER, measure
 
 import goodfit
 
-SUITES = ("scoring", "linear", "curves", "verdict", "groups", "files", "commands")
+SUITES = ("small", "scoring", "linear", "curves", "verdict", "groups", "files", "commands")
 
 
 def main():

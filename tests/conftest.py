@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from goodfit.kernels import compiled
+
+compiled.CHECK_ALL = True
+
 ROOT = Path(__file__).parent.parent
 BENCHMARKS = ROOT / "benchmarks"
 

@@ -139,8 +139,7 @@ def jobs(_):
     yield matrix_job("ols, float32, 3e5 × 40", X.astype(np.float32), y, {"fastest": 2})
     X[:, 1] = X[:, 0] + 1e-5 * X[:, 1]
     yield matrix_job("ols, ill-conditioned, 3e5 × 40", X, y, {"statsmodels": 1})
-    for n, p in ((60, 3), (5000, 8)):
-        yield matrix_job(f"ols, {count(n)} × {p}", *design(n, p), {"fastest": 2})
+    yield matrix_job("ols, 5,000 × 8", *design(5000, 8), {"fastest": 2})
     for n, least in ((30, 3), (50_000, 2), (1_000_000, 5)):
         yield from formula_jobs(n, least)
     for p in (6, 14):

@@ -18,13 +18,24 @@ if TYPE_CHECKING:
     from goodfit.api.sums import Sums
     from goodfit.findings import Finding
     from goodfit.results.comparison import Comparison
+    from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
     from goodfit.results.fit import Fit
-    from goodfit.results.predictions import PredictionComparison
+    from goodfit.results.grouped_comparisons import GroupedComparison
+    from goodfit.results.grouped_fits import GroupedFit
+    from goodfit.results.grouped_scores import ColumnScores, GroupedScore
+    from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
     from goodfit.results.score import Score
 
 _HOMES = {
     "Comparison": "results.comparison",
     "Finding": "findings",
+    "ColumnScores": "results.grouped_scores",
+    "Diagnosis": "results.diagnosis",
+    "GroupedComparison": "results.grouped_comparisons",
+    "GroupedDiagnosis": "results.diagnosis",
+    "GroupedFit": "results.grouped_fits",
+    "GroupedPredictionComparison": "results.predictions",
+    "GroupedScore": "results.grouped_scores",
     "Fit": "results.fit",
     "PredictionComparison": "results.predictions",
     "Score": "results.score",
@@ -37,10 +48,17 @@ _HOMES = {
     "score": "api.scoring",
 }
 __all__ = [
+    "ColumnScores",
     "Comparison",
+    "Diagnosis",
     "Finding",
     "Fit",
     "GoodfitError",
+    "GroupedComparison",
+    "GroupedDiagnosis",
+    "GroupedFit",
+    "GroupedPredictionComparison",
+    "GroupedScore",
     "PredictionComparison",
     "Score",
     "Sums",
@@ -54,12 +72,15 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'goodfit' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"goodfit.{_HOMES[name]}"), name)
-    return globals()[name]
-
-
 def __dir__() -> list[str]:
     return __all__
+
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'goodfit' has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"goodfit.{_HOMES[name]}"), name)
+        return globals()[name]

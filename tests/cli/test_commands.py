@@ -13,7 +13,7 @@ from file_forms import FORMS, TABLE
 
 import goodfit as gf
 from goodfit.findings import CATALOGUE
-from goodfit.metrics.moments import METRICS
+from goodfit.metrics.metric import METRICS
 from goodfit.models.library import LIBRARY
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
 

@@ -27,9 +27,13 @@ def loaded_by(*commands):
 
 
 def test_looking_things_up_loads_nothing_heavy():
-    done = loaded_by(["--help"], ["fit", "--help"], ["models"], ["explain", "r2"])
+    done = loaded_by(["--help"], ["fit", "--help"], ["models"], ["explain", "outlier"])
     assert not {"numpy", "numba", "polars", "scipy", "matplotlib"} & set(done.stderr.split())
     assert "R^2" in done.stdout
+    # A metric's meaning stands beside its formula, which is written with NumPy.
+    done = loaded_by(["explain", "r2"])
+    assert not {"numba", "polars", "scipy", "matplotlib"} & set(done.stderr.split())
+    assert "1 - rss/tss" in done.stdout
 
 
 def test_a_fit_loads_only_what_it_uses_and_prints_in_ascii():

@@ -53,7 +53,7 @@ def parts(table):
 @pytest.fixture(params=["polars", "chunks", "lazy", "csv", "parquet", "dask"])
 def routed(request, table, tmp_path, monkeypatch):
     monkeypatch.setattr("goodfit.data.rows.HELD_CELLS", 5000)
-    monkeypatch.setattr("goodfit.metrics.scoring._LOADED_CELLS", 0)
+    monkeypatch.setattr("goodfit.api.scoring._LOADED_CELLS", 0)
     monkeypatch.setattr("goodfit.data.streams._BATCH_ROWS", 400)
     if request.param == "dask":
         request.getfixturevalue("client")

@@ -10,7 +10,7 @@ from oracles import A, D
 from scipy import special
 
 import goodfit as gf
-from goodfit.models.compiler import evaluator
+from goodfit.models.derivatives import evaluator
 from goodfit.models.expression import UNARY, of_columns
 from goodfit.models.syntax import parse_expression
 

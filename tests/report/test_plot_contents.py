@@ -93,7 +93,7 @@ def test_streamed_rows_draw_as_held_ones_do(tmp_path, monkeypatch):
     np.savetxt(path, np.c_[x, y], delimiter=",", header="x,y", comments="")
     monkeypatch.setattr("goodfit.data.rows.HELD_CELLS", 1)
     fit = gf.fit("y ~ x", path)
-    assert fit.solution().observations.held is None
+    assert fit.solution().rows.quick is False
     np.testing.assert_allclose(points(fit.plot().axes[0]), np.c_[x, y])
 
 

@@ -2,31 +2,30 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from goodfit.adapters.foreign import NOT_AN_OPTIMUM, PREDICTED, Foreign, reproduces
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Columns
 from goodfit.data.containers import as_array, name_of
 from goodfit.data.numbers import as_floats
 from goodfit.data.opening import open_source
 from goodfit.data.pairing import check_pairing
 from goodfit.errors import GoodfitError, quoted
-from goodfit.kernels.compiled import Floats
 from goodfit.metrics import definitions as metrics
 from goodfit.models import functions
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import column_quantity
-from goodfit.models.tracing import tried
+from goodfit.models.spec import constraints
+from goodfit.models.tracing import trace, tried
 from goodfit.results.fit import Fit
 from goodfit.solvers.given import given_solution
-from goodfit.solvers.nonlinear.identifiability import generic_rank
-from goodfit.solvers.nonlinear.minimise import summarise
+from goodfit.solvers.nonlinear.identifiability import generic_rank, identify
 from goodfit.solvers.nonlinear.problems import FINISH, ONLY, load
-from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.nonlinear.solve import curve_solution
 from goodfit.solvers.solution import Solution
 
 DOUBT = f"{NOT_AN_OPTIMUM}, or its function does not take them one by one"
@@ -39,9 +38,24 @@ _SAME_FUNCTION = 1e-9
 def from_curve_fit(
     f: Callable[..., Any], x: Any, y: Any, popt: Any, sigma: Any = None, *, bounds: Any = None
 ) -> Fit:
-    """Return the Fit that `popt, _ = curve_fit(f, x, y, sigma=sigma, bounds=bounds)` found.
+    """Return the Fit that SciPy's `curve_fit` found, with its parameters unchanged.
 
-    `sigma` holds standard deviations, known up to a factor: the weights are 1/sigma².
+    Parameters
+    ----------
+    f : callable
+        The model, as f(x, a, b, ...).
+    x, y : array
+        The data, as `curve_fit` had them.
+    popt : array
+        The parameters that it returned.
+    sigma : array, optional
+        Standard deviations, known up to a factor: the weights are 1/sigma².
+    bounds : pair, optional
+        (lower, upper), as `curve_fit` takes them.
+
+    Returns
+    -------
+    Fit
     """
     check_pairing({"x": x, "y": y, "sigma": sigma})
     if isinstance(popt, tuple) and len(popt) == 2 and np.ndim(popt[1]) == 2:
@@ -152,39 +166,31 @@ def as_curve(
     """Descend from the foreign parameters, with no search: a true minimum leaves nowhere to go."""
     params, response = foreign.params, column_quantity(foreign.response)
     rows = foreign.observe(columns, Columns((foreign.response, *columns)))
-    form = functions.read_function(function, tuple(columns), tuple(params))
-    curve = Curve.of(form, params, bounds, {name: params[name] for name in fixed})
+    form = trace(function, tuple(columns), tuple(params))
+    curve = Curve.of(form, constraints(bounds, {name: params[name] for name in fixed}))
+    curve = curve.starting_at(params.items(), bounds)
     try:
         curve, rows = tried(function, curve, rows)
     except GoodfitError:
         return None
-    chunk, form, values = rows.held, curve.form, [*params.values()]
-    assert chunk is not None
+    chunk, form, values = rows.gather(), curve.form, [*params.values()]
     theirs = as_floats(chunk.values[PREDICTED])
     again = form.evaluate(curve.columns(chunk), values, len(chunk))[0]
     if not np.allclose(again, theirs, 0, _SAME_FUNCTION * np.abs(theirs).max()):
         return None
     problem, places = load(curve, response, chunk), curve.places
-    minima = summarise(problem, problem.descend(ONLY, curve.start[None], FINISH, factors=True))
+    minima = identify(problem, problem.descend(ONLY, curve.start[None], FINISH, factors=True))
     best = form.evaluate(problem.columns, minima.params[0, places], len(chunk))[0]
-    totals = given_solution(foreign.name, rows, foreign.response, PREDICTED).totals
-    exact = metrics.fvu(totals)[0] < _SOLVER_PRECISION**2
+    moments = given_solution(foreign.name, rows, foreign.response, PREDICTED).moments
+    exact = metrics.fvu(moments)[0] < _SOLVER_PRECISION**2
     if not (exact or reproduces(rows, best, response(chunk) - best, _TOLERANCE)):
         return None
-    rank = generic_rank(problem, ONLY, minima.params) if minima.loose.any() else minima.rank
-    totals = replace(totals, rank=rank.astype(float))
+    if minima.unidentified.any():
+        minima.rank[:] = generic_rank(problem, ONLY, minima.params)
+    minima.converged[:], minima.promise[:] = True, 0
     # Other solvers only approach a bound.
     on_bound = ((minima.params == curve.lower) | (minima.params == curve.upper))[:, places]
-    return CurveSolution(
-        *(foreign.name, response, rows, tuple(params)),
-        params=np.where(on_bound, minima.params[:, places], values),
-        spread=minima.spread[:, :, places],
-        totals=totals,
-        errors=None,
-        curve=curve,
-        settled=np.ones(1, bool),
-        loose=minima.loose[:, places],
-        replaced=np.zeros(1, bool),
-        attempt_fvu=metrics.fvu(totals),
-        ranges=np.zeros((1, 0, 2)),
+    kept = np.where(on_bound, minima.params[:, places], values)
+    return curve_solution(
+        foreign.name, response, curve, rows, minima, kept, moments.records, np.zeros((1, 0, 2))
     )

@@ -93,9 +93,7 @@ def _own_solution(fit: Fit, foreign: Foreign) -> Solution | None:
     """A goodfit Regressor already has its solution, if these are the rows that it was fitted to."""
     solution = fit.solution()
     measured = measured_column(solution)
-    mine = solution.observations.held
-    given = foreign.observe({}, Columns((foreign.response,))).held
-    assert mine is not None and given is not None
+    mine, given = solution.rows.gather(), foreign.observe({}, Columns((foreign.response,))).gather()
     same = (
         np.array_equal(mine.values[measured], given.values[foreign.response])
         and np.array_equal(mine.weights, given.weights)  # type: ignore[arg-type]

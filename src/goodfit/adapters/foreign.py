@@ -7,22 +7,26 @@ from typing import Any
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats, lengths
 from goodfit.data.chunk import Columns
-from goodfit.data.cleaning import Request
+from goodfit.data.cleaning import Selection
 from goodfit.data.containers import as_array
 from goodfit.data.memory import Table
 from goodfit.data.numbers import as_floats
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows, read_rows
 from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
 from goodfit.inference import sandwich
-from goodfit.kernels.compiled import Floats
 from goodfit.models.quantity import column_quantity
+from goodfit.models.spec import Passed, Spec
 from goodfit.results.fit import Fit
 from goodfit.solvers.given import given_solution
-from goodfit.solvers.solution import Solution, lengths
+from goodfit.solvers.solution import Solution
 
-PREDICTED, _WEIGHTS, _CLUSTER = "(predicted)", "(weights)", "(cluster)"
+PREDICTED, _WEIGHTS, _CLUSTER = (
+    Passed(f"({role})") for role in ("predicted", "weights", "cluster")
+)
+_SPEC = Spec("gf.fit", Passed("model"), with_data=False)
 NOT_AN_OPTIMUM = "it is not the least-squares fit of these rows with these weights"
 # In units of the predictions' own precision.
 _ROUNDING = 200
@@ -45,37 +49,38 @@ class Foreign:
     cluster: Any = None
     notes: tuple[Finding, ...] = ()
 
-    def observe(self, columns: Mapping[str, Any], required: Columns) -> Observations:
+    def observe(self, columns: Mapping[str, Any], required: Columns) -> Rows:
         """Return the rows, with the predictions carried along beside `columns`."""
         own = {self.response: self.y, PREDICTED: self.predicted}
         table = {**own, **columns, _WEIGHTS: self.weights, _CLUSTER: self.cluster}
-        required |= Columns((), () if self.cluster is None else (_CLUSTER,))
+        cluster = None if self.cluster is None else _CLUSTER
         weights = None if self.weights is None else column_quantity(_WEIGHTS)
         source = Table({name: column for name, column in table.items() if column is not None})
-        return Observations(source, Request(required, weights, (), Columns((PREDICTED,))))
+        return read_rows(source, Selection(required, weights, (), cluster, Columns((PREDICTED,))))
 
     def rebuilt(self) -> Solution | None:
         return next(filter(None, (rebuild(self) for rebuild in self.rebuilds)), None)
 
     def as_fit(self) -> Fit:
         if solution := self.rebuilt():
-            cluster = None if self.cluster is None else _CLUSTER
-            solution = sandwich.with_errors(solution, self.cov, cluster)
-            return AdoptedFit(solution, cluster, self, self.notes)
+            return AdoptedFit(sandwich.with_sandwich(solution, self.cov), self, self.notes)
         rows = self.observe({}, Columns((self.response, PREDICTED)))
-        given = given_solution(self.name, rows, self.response, PREDICTED, None, self.params)
+        given = given_solution(self.name, rows, self.response, PREDICTED, self.params)
+        given.reason = self.reason
         note = kinds.NO_LIKELIHOOD.found(
             f"{self.name} has no AIC, standard errors or leverage: {self.reason}.",
             reason=self.reason,
         )
-        return AdoptedFit(given, None, self, (*self.notes, note))
+        return AdoptedFit(given, self, (*self.notes, note))
 
 
-def reproduces(rows: Observations, values: Floats, residuals: Floats, tolerance: float) -> bool:
+def reproduces(rows: Rows, values: Floats, residuals: Floats, tolerance: float) -> bool:
     """Return whether `values` are the foreign predictions, to a share of the residuals' size."""
-    assert rows.held is not None
-    theirs = rows.held.values[PREDICTED]
-    roots = 1.0 if rows.held.weights is None else np.sqrt(rows.held.weights)
+    chunk = rows.gather()
+    theirs, roots = (
+        chunk.values[PREDICTED],
+        1.0 if chunk.weights is None else np.sqrt(chunk.weights),
+    )
     precision = np.finfo(theirs.dtype if theirs.dtype == np.float32 else float).eps
     gap, size, misfit = (
         lengths((vector * roots)[None], 1)[0]
@@ -94,13 +99,12 @@ class AdoptedFit(Fit):
     def __init__(
         self,
         solution: Solution,
-        cluster: str | None,
         foreign: Foreign,
         notes: tuple[Finding, ...],
     ) -> None:
-        super().__init__(solution, cluster)
-        predictor = None if solution.kind == "curve" else foreign.predictor
-        self._set(_predictor=predictor, _notes=notes, _transformed=foreign.transformed)
+        super().__init__(solution, _SPEC)
+        predictor = None if solution.mean.kind == "curve" else foreign.predictor
+        vars(self).update(_predictor=predictor, _notes=notes, _transformed=foreign.transformed)
 
     @property
     def findings(self) -> tuple[Finding, ...]:

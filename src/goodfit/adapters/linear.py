@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from goodfit.adapters.foreign import Foreign, reproduces
+from goodfit.data.chunk import Columns
+from goodfit.data.cleaning import Selection
+from goodfit.models.design import Formula
 from goodfit.models.formula import MOST_COLUMNS, Terms
-from goodfit.models.plan import LinearModel
+from goodfit.models.plan import Plan
 from goodfit.models.variables import Numeric, Variable, column_variable
 from goodfit.solvers.solution import Solution
+from goodfit.solvers.solve import solve
 
 # Direct solvers agree far more closely; leaving out one row in a million moves a fit further.
 _TOLERANCE = 1e-7
@@ -27,13 +31,16 @@ def from_design(
     taken = {foreign.response, *measured}
     columns = {name + "'" * (name in taken): column for name, column in design.items()}
     terms: Terms[Variable] = Terms([(column_variable(name),) for name in columns], intercept)
-    return if_same(foreign, LinearModel(foreign.name, response, terms), {**measured, **columns})
+    return if_same(
+        foreign,
+        Plan.of(foreign.name, response, Formula(terms), Selection(Columns())),
+        {**measured, **columns},
+    )
 
 
-def if_same(foreign: Foreign, model: LinearModel, columns: Mapping[str, Any]) -> Solution | None:
+def if_same(foreign: Foreign, plan: Plan, columns: Mapping[str, Any]) -> Solution | None:
     """Equal predictions mean that the foreign fit satisfies these rows' normal equations."""
-    rows = foreign.observe(columns, model.columns)
-    solution, chunk = model.solve(rows), rows.held
-    assert chunk is not None
+    rows = foreign.observe(columns, plan.selection.required)
+    solution, chunk = solve(plan, rows), rows.gather()
     same = reproduces(rows, solution.predict(chunk), solution.residuals(chunk), _TOLERANCE)
     return solution if same else None

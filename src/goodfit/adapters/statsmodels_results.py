@@ -17,6 +17,7 @@ from goodfit.errors import GoodfitError, counted
 from goodfit.inference import sandwich
 from goodfit.models import plan, variables
 from goodfit.models.quantity import Quantity
+from goodfit.models.spec import Spec
 from goodfit.models.syntax import parse_expression
 from goodfit.solvers.solution import Solution
 
@@ -145,9 +146,8 @@ def _from_formula(model: Any, foreign: Foreign) -> Solution | None:
     if not (columns and isinstance(model.formula, str)):
         return None
     with suppress(GoodfitError):
-        read = plan.read_model(_respelt(model.formula), Table(columns), plan.CurveOptions(), ())
-        assert isinstance(read, plan.LinearModel)
-        solution = linear.if_same(foreign, replace(read, text=foreign.name), columns)
+        read = plan.plan_model(Spec("gf.fit", _respelt(model.formula)), Table(columns))
+        solution = linear.if_same(foreign, read._replace(text=foreign.name), columns)
         # The same span is not enough: another reference level gives other coefficients.
         if solution and len(solution.names) == len(foreign.params):
             theirs = np.sort(list(foreign.params.values()))

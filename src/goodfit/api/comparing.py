@@ -1,26 +1,46 @@
 """`compare`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import Any
-
-import numpy as np
+from typing import Any, TypedDict, Unpack, overload
 
 from goodfit.adapters import recognition
-from goodfit.api.fitting import as_result, curve_options, observe
-from goodfit.api.inputs import open_inputs, with_response
+from goodfit.api.inputs import Groups, open_inputs, with_response
+from goodfit.data.rows import read_rows
+from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, unknown
 from goodfit.kernels.threads import limited_to
-from goodfit.models import plan as model_reader
-from goodfit.models.plan import CurveOptions
-from goodfit.results.comparison import CRITERION_NAMES, Comparison
+from goodfit.models.curve import Curve
+from goodfit.models.plan import mentioned_in, parameters_in, plan_model
+from goodfit.models.spec import Roles, Spec, constraints, given, start_values
+from goodfit.results.comparison import Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_comparisons import GroupedComparison
-from goodfit.results.grouped_fits import GroupedFit
-from goodfit.selection import comparability, ranking
+from goodfit.results.grouped_fits import GroupedFit, fit_of
+from goodfit.selection.ranking import CRITERION_NAMES, Ranking
+from goodfit.solvers.solve import solve
 
 
+class CompareOptions(TypedDict, total=False):
+    criterion: str
+    weights: Any
+    start: Mapping[str, float] | None
+    bounds: Mapping[str, Any] | None
+    fixed: Mapping[str, float] | None
+    read: Mapping[str, Any] | None
+    threads: int | None
+
+
+@overload
+def compare(
+    models: object, data: object = None, *, by: None = None, **options: Unpack[CompareOptions]
+) -> Comparison: ...
+@overload
+def compare(
+    models: object, data: object = None, *, by: Groups, **options: Unpack[CompareOptions]
+) -> GroupedComparison: ...
 def compare(
     models: Any,
     data: Any = None,
@@ -33,13 +53,47 @@ def compare(
     fixed: Mapping[str, float] | None = None,
     read: Mapping[str, Any] | None = None,
     threads: int | None = None,
-) -> Any:
-    """Rank models of the same rows by "aicc", "aic", "bic" or "cv". Return a Comparison.
+) -> Comparison | GroupedComparison:
+    """Rank models of the same rows.
 
-    `models` is a list of model strings or fits, or a mapping from names to them. Strings are
-    fitted to `data`, on the rows that all of them can use. `start`, `bounds` and `fixed` apply
-    to each curve that has the parameter. Grouped fits are compared as models of all their rows.
-    Other libraries' fitted models may be among them; estimators need `data` = (X, y).
+    Parameters
+    ----------
+    models : list or mapping
+        Model strings, fits, or other libraries' fitted models; or a mapping from names to them.
+        Strings are fitted to the rows that all of them can use. A grouped fit counts as one model
+        of all its rows.
+    data : table or path, optional
+        A pandas, polars or Arrow table, a mapping of columns, a path or glob, a LazyFrame or a Dask
+        frame. For estimators, a pair (X, y).
+    criterion : {"aicc", "aic", "bic", "cv"}
+        An information criterion, or the error of held-out predictions.
+    weights : str or array, optional
+        Precisions, proportional to 1/variance: an array, a column, or an expression such as
+        "1/x^2". A weight of zero removes its row.
+    by : str, list of str or array, optional
+        Labels of groups, each of which gets a result of its own.
+    start : mapping, optional
+        Start values of a curve's parameters, by name. Like `bounds` and `fixed`, they apply to
+        each curve that has the parameter.
+    bounds : mapping, optional
+        (low, high) by name, with None for an open end.
+    fixed : mapping, optional
+        Values at which to hold parameters, by name.
+    read : mapping, optional
+        Options for reading a file, such as {"sheet": "Plate 2"}.
+    threads : int, optional
+        The most threads to use. They never change a result.
+
+    Returns
+    -------
+    Comparison
+        Or with `by` a GroupedComparison.
+
+    Examples
+    --------
+    >>> data = {"x": [1, 2, 3, 4, 5, 6, 7], "y": [1.1, 3.9, 9.2, 15.8, 25.1, 36.2, 48.7]}
+    >>> compare(["y ~ x", "y = a*x^b"], data).best
+    'y = a*x^b'
     """
     criterion = str(criterion).lower()
     if criterion not in CRITERION_NAMES:
@@ -50,32 +104,31 @@ def compare(
     unused_weights = weights is not None and not (texts or weighted)
     if unused_weights or (len(texts) < len(fits) and by is not None):
         raise GoodfitError("by= and weights= apply to model strings. Fits keep their own.")
+    options = given(criterion=None if criterion == "aicc" else criterion, read=read)
+    spec = Spec(
+        "gf.compare",
+        None,
+        Roles(),
+        start_values(start),
+        constraints(bounds, fixed),
+        options=options,
+        with_data=bool(texts),
+    )
+    listed = tuple((name, getattr(model, "spec", model)) for name, model in fits.items())
     with limited_to(threads):
         if texts and recognition.is_pair(data):
             data = with_response(data[0], data[1], texts.values())
         if texts:
-            fits |= _fit_all(texts, data, weights, by, curve_options(start, bounds, fixed), read)
-        solutions = {name: fit._solution for name, fit in fits.items()}
-        comparability.check_same_rows(solutions)
-        same_scale = comparability.share_a_scale(solutions)
-        whole = by is None
-        totals = [
-            ranking.whole_model(s) if whole and len(s) > 1 else s.totals for s in solutions.values()
-        ]
-        jacobians = [np.zeros(1)] * len(fits)
-        errors = None
-        if criterion == "cv":
-            from goodfit.selection.cross_validation import comparable_errors
-
-            errors = comparable_errors(list(solutions.values()), same_scale, whole)
-        if not same_scale:
-            jacobians = [
-                ranking.log_jacobian(s, strict=criterion != "cv") for s in solutions.values()
-            ]
-            jacobians = [j.sum(keepdims=True) if whole else j for j in jacobians]
-        sizes = np.array([len(solution.names) for solution in solutions.values()])
-        ranked = ranking.Ranking.of(criterion, totals, jacobians, errors, sizes)
-    return (Comparison if whole else GroupedComparison)(fits, ranked, same_scale)
+            mentioned = [name for text in texts.values() for name in mentioned_in(text)]
+            source, roles = open_inputs(data, mentioned, weights, by, None, read)
+            spec = spec._replace(roles=roles)
+            fits |= _fit_all(texts, spec, source)
+        ranking = Ranking.of(
+            criterion, {name: fit._solution for name, fit in fits.items()}, by is None
+        )
+    return (Comparison if by is None else GroupedComparison)(
+        fits, ranking, spec._replace(model=listed)
+    )
 
 
 def _adopted(models: Any, data: Any, weights: Any) -> tuple[Any, bool]:
@@ -113,23 +166,20 @@ def _named(models: Any) -> dict[str, Any]:
     return named
 
 
-def _fit_all(
-    texts: Mapping[str, Any], data: Any, weights: Any, by: Any, options: CurveOptions, read: Any
-) -> dict[str, Fit | GroupedFit]:
-    mentioned = {name: model_reader.mentioned_in(text) for name, text in texts.items()}
-    inputs = open_inputs(
-        data, [n for names in mentioned.values() for n in names], weights, by, None, read
-    )
-    chosen, unused = {}, set(options.names)
-    for name, text in texts.items():
-        known = model_reader.parameters_in(text)
-        chosen[name] = model_reader.read_model(
-            text, inputs.source, options.only(known), inputs.reserved
+def _fit_all(texts: Mapping[str, str], spec: Spec, source: Source) -> dict[str, Fit | GroupedFit]:
+    """Fit each model to the rows that all of them can use."""
+    specs = {
+        name: spec.only(parameters_in(text))._replace(
+            verb="gf.fit", model=text, options=given(read=spec.option("read"))
         )
-        unused -= known
-    if unused:
+        for name, text in texts.items()
+    }
+    plans = {name: plan_model(own, source) for name, own in specs.items()}
+    if unused := set(spec.declared).difference(*(own.declared for own in specs.values())):
         raise GoodfitError(f"No model has a parameter {min(unused)!r}. Check its spelling.")
-    rows = observe(inputs, reduce(or_, (model.columns for model in chosen.values())))
+    selections = [plan.selection for plan in plans.values()]
+    required = reduce(or_, (selection.required for selection in selections))
+    rows = read_rows(source, replace(selections[0], required=required))
     # Curves first: on a first run, the command has the other kernels compiled meanwhile.
-    order = sorted(chosen, key=lambda name: isinstance(chosen[name], model_reader.LinearModel))
-    return {name: as_result(chosen[name].solve(rows)) for name in order}
+    order = sorted(plans, key=lambda name: not isinstance(plans[name].mean, Curve))
+    return {name: fit_of(solve(plans[name], rows), specs[name]) for name in order}

@@ -1,30 +1,48 @@
 """`fit` and `ols`."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
 from goodfit.adapters import recognition
-from goodfit.api.inputs import Inputs, as_names, open_inputs
-from goodfit.data.chunk import Columns
-from goodfit.data.cleaning import Request
-from goodfit.data.containers import library_of
+from goodfit.api.inputs import Groups, as_names, open_inputs
+from goodfit.data.containers import library_of, name_of
 from goodfit.data.opening import open_arrays, open_source, with_arrays
-from goodfit.data.rows import Observations
+from goodfit.data.rows import read_rows
 from goodfit.errors import GoodfitError
-from goodfit.inference import sandwich
+from goodfit.inference.sandwich import covariance_kind, with_sandwich
 from goodfit.kernels.threads import limited_to
-from goodfit.models import plan, variables
-from goodfit.models.design import MatrixDesign
-from goodfit.models.encodings import learn_quantity
-from goodfit.models.formula import Terms
+from goodfit.models.plan import mentioned_in, plan_columns, plan_function, plan_matrix, plan_model
+from goodfit.models.spec import Passed, Roles, Spec, constraints, given, start_values
 from goodfit.results.fit import Fit
-from goodfit.results.grouped_fits import GroupedFit
-from goodfit.solvers.linear.solve import solve_linear
-from goodfit.solvers.solution import Solution
+from goodfit.results.grouped_fits import GroupedFit, fit_of
+from goodfit.solvers.solve import solve
 
 
+class FitOptions(TypedDict, total=False):
+    weights: Any
+    start: Mapping[str, float] | None
+    bounds: Mapping[str, Any] | None
+    cov: str
+    cluster: Any
+    fixed: Mapping[str, float] | None
+    shared: Any
+    x: Any
+    y: str | None
+    read: Mapping[str, Any] | None
+    threads: int | None
+
+
+@overload
+def fit(
+    model: object, data: object = None, *, by: None = None, **options: Unpack[FitOptions]
+) -> Fit: ...
+@overload
+def fit(
+    model: object, data: object = None, *, by: Groups, **options: Unpack[FitOptions]
+) -> GroupedFit: ...
 def fit(
     model: Any,
     data: Any = None,
@@ -41,36 +59,80 @@ def fit(
     y: str | None = None,
     read: Mapping[str, Any] | None = None,
     threads: int | None = None,
-) -> Any:
-    """Fit "y ~ terms", "y = expression" or a function f(x, a, b). Return a Fit, or one per group.
+) -> Fit | GroupedFit:
+    """Fit a linear model or a curve.
 
-    `start`, `bounds` and `fixed` go by parameter; none is needed. `shared` names the parameters
-    that have one value for all groups. `x` and `y` name a function's columns.
-    Another library's fitted model is taken as it is; an estimator needs `data` = (X, y).
+    Parameters
+    ----------
+    model : str, callable or fitted model
+        A formula "y ~ terms", an equation "y = expression", or a function f(x, a, b, ...). Another
+        library's fitted model is taken as it is.
+    data : table or path, optional
+        A pandas, polars or Arrow table, a mapping of columns, a path or glob, a LazyFrame or a Dask
+        frame. For a function or an estimator, also a pair (x, y).
+    weights : str or array, optional
+        Precisions, proportional to 1/variance: an array, a column, or an expression such as
+        "1/x^2". A weight of zero removes its row.
+    by : str, list of str or array, optional
+        Labels of groups, each of which gets a result of its own.
+    start : mapping, optional
+        Start values of a curve's parameters, by name. None is needed.
+    bounds : mapping, optional
+        (low, high) by name, with None for an open end.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}
+        The kind of standard errors.
+    cluster : str or array, optional
+        Labels of rows that are not independent of each other.
+    fixed : mapping, optional
+        Values at which to hold parameters, by name.
+    shared : str or list of str, optional
+        Parameters that have one value for all the groups of `by`.
+    x, y : str, optional
+        The columns of a function's predictors and response.
+    read : mapping, optional
+        Options for reading a file, such as {"sheet": "Plate 2"}.
+    threads : int, optional
+        The most threads to use. They never change a result.
+
+    Returns
+    -------
+    Fit
+        Or with `by` a GroupedFit, which maps each key to its Fit. A fit that failed or is doubtful
+        says so in its findings.
+
+    Examples
+    --------
+    >>> data = {"t": [0, 1, 2, 4, 8], "c": [10.1, 6.0, 3.7, 1.4, 0.2]}
+    >>> round(fit("c = c0*exp(-k*t)", data).params["k"], 2)
+    0.5
     """
-    options = curve_options(start, bounds, fixed, shared)
-    kind = sandwich.covariance_kind(cov, cluster is not None)
-    if options.shared and (by is None or kind != "classical"):
+    starts, held = start_values(start), constraints(bounds, fixed, as_names(shared))
+    kind = covariance_kind(cov, cluster is not None)
+    if held.shared and (by is None or kind != "classical"):
         raise GoodfitError(
             "shared= needs by= to say which groups share, and takes classical errors."
         )
     with limited_to(threads):
         if recognition.is_foreign(model):
-            if options.names or any(given is not None for given in (by, x, y, read)):
+            if starts or any(held) or any(option is not None for option in (by, x, y, read)):
                 raise GoodfitError(
                     "This model is already fitted. Give only its rows, weights, cov or cluster."
                 )
             return recognition.adopt(model, data, weights, kind, cluster)
+        options = () if read is None else given(read=dict(read))
         if callable(model):
-            if isinstance(data, tuple) and len(data) == 2:
+            if recognition.is_pair(data):
                 data, x = _function_data(*data)
             mentioned = [*as_names(x), *as_names(y)] or ["x", "y"]
-            inputs = open_inputs(data, mentioned, weights, by, cluster, read)
-            chosen: plan.Model = plan.read_function(model, inputs.source, as_names(x), y, options)
+            source, roles = open_inputs(data, mentioned, weights, by, cluster, read)
+            name = Passed(getattr(model, "__name__", "f"))
+            spec = Spec("gf.fit", name, roles, starts, held, kind, y, as_names(x), options)
+            plan = plan_function(model, spec, source)
         else:
-            inputs = open_inputs(data, plan.mentioned_in(model), weights, by, cluster, read)
-            chosen = plan.read_model(model, inputs.source, options, inputs.reserved)
-        return as_result(chosen.solve(observe(inputs, chosen.columns)), kind, inputs.cluster)
+            source, roles = open_inputs(data, mentioned_in(model), weights, by, cluster, read)
+            spec = Spec("gf.fit", model, roles, starts, held, kind, None, (), options)
+            plan = plan_model(spec, source)
+        return fit_of(solve(plan, read_rows(source, plan.selection)), spec)
 
 
 def ols(
@@ -83,50 +145,58 @@ def ols(
     cluster: Any = None,
     threads: int | None = None,
 ) -> Fit:
-    """Regress y on the columns of X: a data frame's by their names, an array's as x1, x2, ..."""
-    kind = sandwich.covariance_kind(cov, cluster is not None)
+    """Regress y on the columns of X by least squares.
+
+    Parameters
+    ----------
+    X : array or table
+        The design. A table's columns keep their names; an array's are x1, x2, ...
+    y : array
+        The response.
+    intercept : bool, default True
+        Whether to add a constant column.
+    weights : str or array, optional
+        Precisions, proportional to 1/variance: an array, a column, or an expression such as
+        "1/x^2". A weight of zero removes its row.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "cluster"}
+        The kind of standard errors.
+    cluster : str or array, optional
+        Labels of rows that are not independent of each other.
+    threads : int, optional
+        The most threads to use. They never change a result.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> round(ols([1, 2, 3, 4], [2.1, 3.9, 6.2, 7.8]).params["x1"], 2)
+    1.94
+    """
+    kind, intercept = covariance_kind(cov, cluster is not None), bool(intercept)
     with limited_to(threads):
-        if isinstance(X, Mapping) or (hasattr(X, "columns") and library_of(X) != "dask"):
-            table = open_source(X)
-            name = getattr(y, "name", None) or "y"
-            name = name if isinstance(name, str) and name not in table.names else "(y)"
-            inputs = open_inputs(with_arrays(table, {name: y}), (), weights, None, cluster)
-            # X is a design already, so its columns of true and false are not recoded.
-            columns = [plan.column_term(table, name, truths=False) for name in table.names]
-            terms = Terms([(column,) for column in columns], bool(intercept))
-            model = plan.LinearModel(
-                f"{name} ~ {'' if intercept else '0 + '}.", variables.column_variable(name), terms
-            )
-            solution = model.solve(observe(inputs, model.columns))
+        if library_of(X) not in ("numpy", "dask") and (
+            isinstance(X, Mapping) or hasattr(X, "columns")
+        ):
+            table, name = open_source(X), name_of(y, "y")
+            name = Passed("(y)") if name in table.names else name
+            source, roles = open_inputs(with_arrays(table, {name: y}), (), weights, None, cluster)
+            plan = plan_columns(name, table.names, intercept, roles, source)
         else:
-            inputs = open_inputs(open_arrays({"y": y, "X": X}, ("X",)), (), weights, None, cluster)
-            rows = observe(inputs, Columns(("y", "X")))
-            response = learn_quantity(variables.column_variable("y"), rows)
-            design = MatrixDesign.learn("X", bool(intercept), rows)
-            solution = solve_linear("y ~ X" if intercept else "y ~ 0 + X", response, design, rows)
-        return Fit(sandwich.with_errors(solution, kind, inputs.cluster), inputs.cluster)
+            source = open_arrays({"y": y, "X": X}, ("X",))
+            source, roles = open_inputs(source, (), weights, None, cluster)
+            plan = plan_matrix(intercept, roles, source.names)
+        spec = _ols_spec(roles, kind, intercept)
+        return Fit(with_sandwich(solve(plan, read_rows(source, plan.selection)), kind), spec)
 
 
-def curve_options(start: Any, bounds: Any, fixed: Any, shared: Any = None) -> plan.CurveOptions:
-    for name, given in (("start", start), ("bounds", bounds), ("fixed", fixed)):
-        if not (given is None or isinstance(given, Mapping)):
-            example = "(0, None)" if name == "bounds" else "0.1"
-            raise GoodfitError(
-                f"{name} goes by the parameters' names, as in {name}={{'K': {example}}}."
-            )
-    return plan.CurveOptions(start or {}, bounds or {}, fixed or {}, as_names(shared))
-
-
-def observe(inputs: Inputs, columns: Columns) -> Observations:
-    required = columns | Columns((), as_names(inputs.cluster))
-    return Observations(inputs.source, Request(required, inputs.weights, inputs.by))
-
-
-def as_result(
-    solution: Solution, cov: str = "classical", cluster: str | None = None
-) -> Fit | GroupedFit:
-    solution = sandwich.with_errors(solution, cov, cluster)
-    return (Fit if solution.observations.keys is None else GroupedFit)(solution, cluster)
+@lru_cache(maxsize=64)
+def _ols_spec(roles: Roles, cov: str, intercept: bool) -> Spec:
+    options = () if intercept else given(intercept=False)
+    return Spec(
+        "gf.ols", Passed("X"), roles, cov=cov, y=Passed("y"), options=options, with_data=False
+    )
 
 
 def _function_data(x: Any, y: Any) -> tuple[dict[str, Any], tuple[str, ...]]:

@@ -1,8 +1,8 @@
 """From the verbs' arguments to a source and the names of its columns."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sized
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 from goodfit.adapters import recognition
 from goodfit.data.containers import as_array, name_of
@@ -11,23 +11,14 @@ from goodfit.data.pairing import check_pairing
 from goodfit.data.source import Source
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, quoted, unknown
-from goodfit.models.expression import of_columns
 from goodfit.models.plan import mentioned_in
-from goodfit.models.quantity import Quantity, column_quantity
+from goodfit.models.spec import Passed, Roles, as_name
 from goodfit.models.syntax import parse_expression
 
+_NO_ROLES = Roles()
 
-class Inputs(NamedTuple):
-    source: Source
-    weights: Quantity | None
-    by: tuple[str, ...]
-    cluster: str | None
-
-    @property
-    def reserved(self) -> tuple[str, ...]:
-        """The columns that already have a part to play."""
-        bare = self.weights.expression.bare_column if self.weights else None
-        return (*self.by, *filter(None, (self.cluster, bare)))
+# Names of columns, or an array of labels, or a mapping of such arrays.
+Groups: TypeAlias = Sized
 
 
 def as_names(value: Any) -> tuple[str, ...]:
@@ -53,33 +44,44 @@ def open_inputs(
     cluster: Any = None,
     read: Mapping[str, Any] | None = None,
     named: bool = True,
-) -> Inputs:
+) -> tuple[Source, Roles]:
     """Each of weights, by and cluster is an array, or else names columns of `named` data."""
-    arrays = {}
+    if weights is None and by is None and cluster is None:
+        return open_source(data, mentioned, read), _NO_ROLES
+    arrays: dict[str, Any] = {}
     if not is_names(by, named):
-        arrays = dict(by) if isinstance(by, Mapping) else {_name_of(by, "group", mentioned): by}
+        columns = by if isinstance(by, Mapping) else {_name_of(by, "group", mentioned): by}
+        arrays = {Passed(name): column for name, column in columns.items()}
         by = tuple(arrays)
-    if not (weights is None or isinstance(weights, str)):
-        arrays["(weights)"], weights = weights, "(weights)"
-    if not (cluster is None or isinstance(cluster, str)):
-        arrays["(cluster)"], cluster = cluster, "(cluster)"
-    names = [*mentioned, *as_names(by), *as_names(cluster), *as_names(weights)]
-    if weights and weights not in arrays:
-        with suppress(GoodfitError):
-            names += parse_expression(weights).names()
-    source = with_arrays(
-        open_source(data, [name for name in names if name not in arrays], read), arrays
-    )
-    keys = tuple(dict.fromkeys(map(source.find, as_names(by))))
-    return Inputs(source, _weights(weights, source), keys, cluster and source.find(cluster))
+    roles = Roles(as_name(weights, "weights"), as_names(by), as_name(cluster, "cluster"))
+    pairs = (roles.weights, weights), (roles.cluster, cluster)
+    arrays |= {name: column for name, column in pairs if isinstance(name, Passed)}
+    names = [*mentioned, *roles.by, *as_names(roles.cluster), *as_names(roles.weights)]
+    if isinstance(weights, str):
+        names += _names_in(weights)
+    source = open_source(data, [name for name in names if name not in arrays], read)
+    return with_arrays(source, arrays), roles
+
+
+@lru_cache(maxsize=256)
+def _names_in(text: str) -> list[str]:
+    try:
+        return parse_expression(text).names()
+    except GoodfitError:
+        return []
+
+
+def _name_of(array: Any, default: str, taken: Collection[str]) -> str:
+    name = name_of(array, default)
+    return default if name in taken else name
 
 
 def open_compared(
     compared: Mapping[str, Any], data: Any, wide: tuple[str, ...] = (), **others: Any
-) -> tuple[Inputs, dict[str, str]]:
-    """Return the inputs, and the column of each compared role.
+) -> tuple[Source, Roles, dict[str, str]]:
+    """Return the source, the roles, and the column of each thing that is compared.
 
-    A role is given as the name of a column, as an array, or as a fitted model with `data` its X.
+    Each is given as the name of a column, as an array, or as a fitted model with `data` its X.
     """
     models = {role: given for role, given in compared.items() if recognition.predicts(given)}
     if models:
@@ -89,19 +91,21 @@ def open_compared(
         by_name = [given is not None and is_names(given, True) for given in beside.values()]
         data = data if any(by_name) else None
     names = {role: given for role, given in compared.items() if isinstance(given, str)}
-    arrays = {role: given for role, given in compared.items() if role not in names}
     if data is None and names:
         raise GoodfitError(
             f"{next(iter(names.values()))!r} names a column, but there are no data. Pass data=."
         )
     if data is None:
-        inputs = open_inputs(open_arrays(arrays, wide), arrays, **others, named=False)
-        return inputs, {role: role for role in compared}
+        source, roles = open_inputs(open_arrays(compared, wide), compared, **others, named=False)
+        return source, roles, {role: Passed(role) for role in compared}
     data = Batches(data, ()) if isinstance(data, Iterator) else data
-    inputs = open_inputs(data, names.values(), **others)
-    source = with_arrays(inputs.source, {f"({role})": array for role, array in arrays.items()})
-    columns = {r: source.find(names[r]) if r in names else f"({r})" for r in compared}
-    return inputs._replace(source=source), columns
+    source, roles = open_inputs(data, names.values(), **others)
+    found = {r: source.find(names[r]) if r in names else Passed(f"({r})") for r in compared}
+    return (
+        with_arrays(source, {found[r]: compared[r] for r in compared if r not in names}),
+        roles,
+        found,
+    )
 
 
 def drops(missing: str) -> bool:
@@ -134,21 +138,3 @@ def with_response(X: Any, y: Any, models: Collection[str]) -> Source:
             "of X. Take the response out of X, or call it otherwise."
         )
     return with_arrays(source, {responses.pop(): y})
-
-
-def _name_of(array: Any, default: str, taken: Collection[str]) -> str:
-    name = name_of(array, default)
-    return default if name in taken else name
-
-
-def _weights(text: str | None, source: Source) -> Quantity | None:
-    if text is None:
-        return None
-    with suppress(GoodfitError):
-        return column_quantity(source.find(text))
-    expression = of_columns(parse_expression(text), source.find)
-    if not expression.columns:
-        raise GoodfitError(
-            f"The weights {text!r} name no column. Give a column, or '1/x^2' and the like."
-        )
-    return Quantity(text, expression)

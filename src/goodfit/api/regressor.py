@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from goodfit.api.fitting import fit
 from goodfit.api.inputs import with_response
 from goodfit.api.scoring import r2
+from goodfit.arrays import Floats
 from goodfit.errors import GoodfitError
 from goodfit.inference.bands import original_scale
 from goodfit.inference.prediction import new_rows
-from goodfit.kernels.compiled import Floats
 
 
 class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -2,42 +2,140 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias, TypedDict, Unpack, cast, overload
 
 import numpy as np
 
 from goodfit.adapters import recognition
-from goodfit.api.inputs import drops, open_compared
+from goodfit.api.inputs import Groups, drops, open_compared
+from goodfit.arrays import Floats, anywhere
+from goodfit.data.cleaning import COPIED_CELLS, no_rows
+from goodfit.data.containers import as_array, library_of
+from goodfit.data.pairing import check_pairing
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, UndefinedWarning
 from goodfit.kernels.threads import limited_to
+from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
-from goodfit.metrics.scoring import Question, Scored
-from goodfit.results.grouped_scores import ColumnScores, GroupedScore
+from goodfit.metrics.moments import Moments
+from goodfit.metrics.scoring import Compared, Scored, score_chunk
+from goodfit.models.roles import select
+from goodfit.models.spec import Spec, given
+from goodfit.results.grouped_scores import ColumnScores, GroupedScore, scores_of
 from goodfit.results.score import Score
+from goodfit.solvers.given import ScoredRows
 
 _WIDE = ("y", "predicted", "baseline")
+# A file with more values than this is scored as it is read.
+_LOADED_CELLS = 1_000_000
+_HELD = "numpy", "pandas", "polars"
+
+Nested: TypeAlias = Sequence[Sequence[float]]
 
 
-def r2(y: Any, predicted: Any, *, weights: Any = None) -> Any:
-    """Return 1 - RSS/TSS: a float, or for 2-D input an array with one value per column.
+@overload
+def r2(y: Nested, predicted: Nested, *, weights: Any = None) -> Floats: ...  # type: ignore[overload-overlap]
+@overload
+def r2(y: object, predicted: object, *, weights: Any = None) -> float: ...
+def r2(y: Any, predicted: Any, *, weights: Any = None) -> float | Floats:
+    """Return 1 - RSS/TSS, with TSS taken about the mean of y.
 
-    Missing values are an error. An undefined score is NaN, with a warning that says why.
+    Parameters
+    ----------
+    y, predicted : array
+        The observed values and the predictions. Missing values are an error.
+    weights : array, optional
+        Precisions, proportional to 1/variance.
+
+    Returns
+    -------
+    float
+        Or for 2-D input an array, with a value for each column. It is negative when predicting the
+        mean would do better, and NaN, with a warning that says why, when it is undefined.
+
+    Examples
+    --------
+    >>> round(r2([1, 3, 2, 5, 6], [1, 2, 3, 4, 6]), 3)
+    0.826
     """
-    found = folding.plain_fvu(y, predicted, weights)
+    found = _unless_doubtful(y, predicted, weights)
     if found is not None:
-        return 1 - found
-    result = score(y, predicted, weights=weights)
+        return found
+    result: Any = score(y, predicted, weights=weights)
     if np.isnan(result.r2).any():
         reasons = [
             f.message for f in result.findings if f.code in ("constant-target", "too-few-rows")
         ]
         warnings.warn(" ".join(reasons), UndefinedWarning, stacklevel=2)
-    return result.r2 if isinstance(result, Score) else result.r2.copy()
+    return cast(float, result.r2 if isinstance(result, Score) else result.r2.copy())
 
 
+def _unless_doubtful(y: Any, f: Any, w: Any) -> float | Floats | None:
+    """Return R² of columns in memory, or None if anything needs the words of a full score."""
+    if not (type(y) is type(f) is np.ndarray and w is None):
+        if not all(library_of(column) in _HELD for column in (y, f, w) if column is not None):
+            return None
+        check_pairing({"'y'": y, "'predicted'": f, "'(weights)'": w})
+        y, f, w = as_array(y), as_array(f), w if w is None else as_array(w)
+    usable = (
+        y.dtype.kind in "iuf"
+        and f.dtype.kind in "iuf"
+        and y.shape == f.shape
+        and y.size
+        and 0 < y.ndim < 3
+    )
+    if not usable or not (w is None or (w.shape == y.shape[:1] and w.dtype.kind in "iuf")):
+        return None
+    records = (folding.fold_columns if y.ndim == 2 else folding.fold_sorted)(y, f, w, fourth=False)
+    moments = Moments(records)
+    found, state = (
+        (metrics.r2(moments), moments)
+        if len(records) > 1
+        else (metrics.r2.value(moments), moments.first())
+    )
+    return None if anywhere((found != found) | (state.missing + state.invalid > 0)) else found
+
+
+class ScoreOptions(TypedDict, total=False):
+    weights: Any
+    baseline: Any
+    n_params: int | None
+    missing: str
+    cluster: Any
+    read: Mapping[str, Any] | None
+    threads: int | None
+
+
+@overload
+def score(  # type: ignore[overload-overlap]
+    y: Nested,
+    predicted: Nested,
+    data: None = None,
+    *,
+    by: None = None,
+    **options: Unpack[ScoreOptions],
+) -> ColumnScores: ...
+@overload
+def score(
+    y: object,
+    predicted: object = None,
+    data: object = None,
+    *,
+    by: None = None,
+    **options: Unpack[ScoreOptions],
+) -> Score: ...
+@overload
+def score(
+    y: object,
+    predicted: object = None,
+    data: object = None,
+    *,
+    by: Groups,
+    **options: Unpack[ScoreOptions],
+) -> GroupedScore: ...
 def score(
     y: Any,
     predicted: Any = None,
@@ -51,15 +149,46 @@ def score(
     cluster: Any = None,
     read: Mapping[str, Any] | None = None,
     threads: int | None = None,
-) -> Any:
-    """Score predictions. Return a Score, or one for each group of `by` or column of 2-D input.
+) -> Score | GroupedScore | ColumnScores:
+    """Score predictions against what was observed.
 
-    With `data`, the other arguments may name its columns; `data` may also be an iterator of
-    tables. An iterator of (y, predicted) or (y, predicted, weights) tuples may stand alone.
-    `baseline` is a number, such as the training mean, or another model's predictions.
-    `n_params` counts the model's parameters, intercept included, for the adjusted R².
-    `predicted` may be a fitted model, with `data` as its X. A statsmodels or lmfit result may stand
-    alone.
+    Parameters
+    ----------
+    y : array or str
+        The observed values, or their column. A statsmodels or lmfit result may stand alone, and so
+        may an iterator of (y, predicted) or (y, predicted, weights) batches.
+    predicted : array, str or fitted model
+        The predictions, their column, or a model whose X is `data`.
+    data : table or path, optional
+        A pandas, polars or Arrow table, a mapping of columns, a path or glob, a LazyFrame or a Dask
+        frame. Also an iterator of tables.
+    weights : str or array, optional
+        Precisions, proportional to 1/variance: an array, a column, or an expression such as
+        "1/x^2". A weight of zero removes its row.
+    by : str, list of str or array, optional
+        Labels of groups, each of which gets a result of its own.
+    baseline : number, str or array, optional
+        Something else to score against, such as the training mean or another model's predictions.
+    n_params : int, optional
+        The model's parameters, the intercept included, for the adjusted R².
+    missing : {"raise", "drop"}
+        What to do with incomplete rows. Dropping those that a model failed on flatters it.
+    cluster : str or array, optional
+        Labels of rows that are not independent of each other.
+    read : mapping, optional
+        Options for reading a file, such as {"sheet": "Plate 2"}.
+    threads : int, optional
+        The most threads to use. They never change a result.
+
+    Returns
+    -------
+    Score
+        Or a GroupedScore with `by`, and ColumnScores for 2-D input.
+
+    Examples
+    --------
+    >>> score([1, 3, 2, 5, 6], [1, 2, 3, 4, 6]).mae
+    0.6
     """
     drop = drops(missing)
     if n_params is not None and not (isinstance(n_params, Integral) and n_params >= 0):
@@ -70,26 +199,49 @@ def score(
         foreign = recognition.describe(y, data, weights)
         y, predicted, weights = foreign.y, foreign.predicted, foreign.weights
         if n_params is None and (solution := foreign.rebuilt()):
-            n_params = int(solution.totals.p[0])
+            n_params = int(solution.moments.p[0])
     elif predicted is None:
         y, predicted, data, weights = _from_batches(y, weights)
-    compared = {"y": y, "predicted": predicted}
+    things = {"y": y, "predicted": predicted}
     constant = _constant(baseline)
     if baseline is not None and constant is None:
-        compared["baseline"] = baseline
+        things["baseline"] = baseline
     with limited_to(threads):
         others = {"weights": weights, "by": by, "cluster": cluster, "read": read}
-        (source, weighting, keys, clusters), column = open_compared(compared, data, _WIDE, **others)
-        columns, against = (column["y"], column["predicted"]), column.get("baseline", constant)
-        question = Question(*columns, weighting, keys, against, clusters, drop)
-        scored = Scored(source, question, n_params)
-    if scored.keys is not None:
-        return GroupedScore(scored, scored.keys)
-    if scored.wide:
-        return ColumnScores(
-            scored.totals, scored, getattr(y, "column_names", getattr(y, "columns", None))
+        source, roles, column = open_compared(things, data, _WIDE, **others)
+        selection = select(roles, source.names, tuple(column.values()))
+        compared = Compared(
+            column["y"], column["predicted"], column.get("baseline"), selection, drop
         )
-    return Score(scored.totals, scored)
+        loaded = source.load(selection.columns, _LOADED_CELLS)
+        if loaded is None:
+            scored = source.fold(selection.columns, partial(score_chunk, compared), Scored.merged)
+        else:
+            scored = score_chunk(compared, loaded)
+            loaded = loaded.copy() if source.in_memory and loaded.cells <= COPIED_CELLS else loaded
+    if not anywhere(scored.records["n"] > 0):
+        raise no_rows(
+            int(scored.records["missing"].sum()), selection.required.names, bool(selection.weights)
+        )
+    options = given(
+        baseline=column.get("baseline", constant),
+        n_params=n_params,
+        missing="drop" if drop else None,
+        read=read,
+    )
+    spec = Spec(
+        "gf.score",
+        compared.predicted,
+        roles,
+        y=compared.y,
+        options=options,
+        with_data=data is not None,
+    )
+    rows = ScoredRows(compared, source, loaded, source.from_pandas)
+    names = (
+        getattr(y, "column_names", getattr(y, "columns", None)) if len(scored.records) > 1 else None
+    )
+    return scores_of(scored, spec, rows, names)
 
 
 def _constant(baseline: Any) -> float | None:

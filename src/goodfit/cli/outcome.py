@@ -15,7 +15,6 @@ from goodfit.report.document import Document, Table
 from goodfit.report.summaries import extras, gravest_first, summarise
 from goodfit.report.summaries.checks import check_table
 from goodfit.report.summaries.detail import Detail
-from goodfit.report.summaries.scores import has_cheap_interval
 from goodfit.report.tabulation import tabulate
 from goodfit.results.base import plain
 from goodfit.results.comparison import Comparison
@@ -74,7 +73,7 @@ class Outcome:
 
     def add_checks(self, order: str | None, insist: bool, local: bool) -> None:
         """Groups are checked only if that is quick, or the options `insist`."""
-        if (subject := self.result._subject) is None:
+        if (subject := self.result.subject) is None:
             return
         if insist or (is_quick(subject) and (local or not isinstance(subject, Grouped))):
             self.diagnosis = self._json["diagnosis"] = subject.diagnose(order)
@@ -119,7 +118,7 @@ class Outcome:
         if targets and not self.failed:
             columns = self.result.inverse_columns(targets, self._level, replicates)
             title = (
-                f"{self.result._solution.predictors.names[0]} (x) for each reading (y), with "
+                f"{self.result.solution().mean.predictors.names[0]} (x) for each reading (y), with "
                 f"{digits.level(self._level)} intervals"
             )
             self._add_listing("inverse", title, columns, 1 + len(self._by))
@@ -128,8 +127,10 @@ class Outcome:
         if self.failed:
             return
         by = self._by
-        solutions = [fit._solution for fit in self._fits]
-        source = open_new(path, [*by, *(n for s in solutions for n in s.predictors.names)], read)
+        solutions = [fit.solution() for fit in self._fits]
+        source = open_new(
+            path, [*by, *(n for s in solutions for n in s.mean.predictors.names)], read
+        )
         # Every column goes along as it is spelt: a prediction is of little use without its ID.
         names = tuple(name for name in source.names if source.names.count(name) == 1)
         spelt = concatenate(list(source.chunks(Columns((), names))))
@@ -174,7 +175,7 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         more = {**self._json, "findings": self.findings}
-        if isinstance(self.result, Assessed) and has_cheap_interval(self.result):
+        if isinstance(self.result, Assessed) and self.result.has_quick_interval:
             more["r2_interval"] = self.result.r2_interval(self._level)
         if self._listings:
             more["tables"] = {key: records(columns) for key, columns in self._listings.items()}

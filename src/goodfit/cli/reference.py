@@ -31,8 +31,15 @@ def curves(name: str | None) -> str:
     return paragraphs([*_curve(entry), f"  Parameters: {', '.join(entry.params)}.", *derived])
 
 
+def _meanings() -> dict[str, str]:
+    from goodfit.metrics import likelihood  # noqa: F401  (importing it publishes the metrics)
+    from goodfit.metrics.metric import METRICS
+
+    return {name: metric.meaning for name, metric in METRICS.items()} | GLOSSARY
+
+
 def contents() -> str:
-    lines = ["Metrics and other numbers", f"  {', '.join(GLOSSARY)}"]
+    lines = ["Metrics and other numbers", f"  {', '.join(_meanings())}"]
     for severity in Severity:
         codes = [code for code, kind in CATALOGUE.items() if kind.severity is severity]
         lines += ["", f"Findings: {severity}s ({SEVERITIES[severity]})", f"  {', '.join(codes)}"]
@@ -46,13 +53,13 @@ def explanation(name: str) -> str:
         return paragraphs(
             [f"{kind.code} ({kind.severity})", f"  {kind.meaning}", f"  What to do: {kind.advice}"]
         )
-    if word in GLOSSARY:
-        return paragraphs([word, f"  {GLOSSARY[word]}"])
+    if word in (meanings := _meanings()):
+        return paragraphs([word, f"  {meanings[word]}"])
     if word in SEVERITIES:
         return paragraphs([word, f"  The severity of a finding: {SEVERITIES[word]}."])
     if word in LIBRARY:
         return curves(word)
-    hint = f" Did you mean {guess!r}?" if (guess := nearest(word, [*GLOSSARY, *CATALOGUE])) else ""
+    hint = f" Did you mean {guess!r}?" if (guess := nearest(word, [*meanings, *CATALOGUE])) else ""
     raise GoodfitError(
         f"There is no metric or finding {name!r}.{hint} `goodfit explain` lists them."
     )

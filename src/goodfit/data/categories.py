@@ -42,6 +42,9 @@ def _is_truth(column: Any) -> bool:
 
 def kind_of(column: Any) -> ColumnKind:
     """Return what a column holds. Numbers with a stray word are numbers, and refused when read."""
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        return ColumnKind.NUMBER
     if _is_declared(column):
         return ColumnKind.LABEL
     if _is_truth(column):

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data import labels as label_columns
 from goodfit.data.containers import Array
 from goodfit.data.labels import Labels
 from goodfit.errors import listed
 from goodfit.findings import Finding
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.kernels.segments import Piece, one_group
 
 
@@ -30,7 +30,8 @@ class Columns(NamedTuple):
         return tuple(dict.fromkeys(self.values + self.labels))
 
 
-@dataclass(frozen=True)
+# Neither this nor Chunk is ever changed. They are not frozen, as that makes them slow to create.
+@dataclass(slots=True)
 class RowNames:
     """What the user calls each row."""
 
@@ -39,7 +40,7 @@ class RowNames:
     files: Labels | None = None
 
     def __getitem__(self, rows: Any) -> "RowNames":
-        if isinstance(self.ids, range) and not isinstance(rows, slice):
+        if type(rows) is not slice and isinstance(self.ids, range):
             ids = self.ids.start + self.ids.step * np.asarray(rows, np.int64)
         else:
             ids = self.ids[rows]
@@ -61,7 +62,7 @@ class RowNames:
         return f"{noun} {listed(names + [''] * (len(rows) - len(names)))}{hint}"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Chunk:
     values: Mapping[str, Array]
     labels: Mapping[str, Labels]
@@ -69,40 +70,49 @@ class Chunk:
     weights: Floats | None = None
     # Set when the rows are sorted by group: group g is rows bounds[g] to bounds[g + 1].
     bounds: Ints | None = None
-    findings: tuple[Finding, ...] = field(default=())
+    findings: tuple[Finding, ...] = ()
+    starts: Ints = field(init=False)  # the bounds, also of a single group
+
+    def __post_init__(self) -> None:
+        self.starts = one_group(len(self.rows.ids)) if self.bounds is None else self.bounds
 
     def __len__(self) -> int:
         return len(self.rows.ids)
 
-    @property
-    def starts(self) -> Ints:
-        return one_group(len(self)) if self.bounds is None else self.bounds
-
     def take(self, rows: Any, bounds: Ints | None = None) -> "Chunk":
         """Return a slice of the rows, or those at some positions."""
-        return Chunk(
-            {name: values[rows] for name, values in self.values.items()},
-            {name: labels[rows] for name, labels in self.labels.items()},
-            self.rows[rows],
-            None if self.weights is None else self.weights[rows],
-            bounds,
-        )
+        values = {}
+        for name, column in self.values.items():
+            values[name] = column[rows]
+        labels = self.labels and {name: labels[rows] for name, labels in self.labels.items()}
+        weights = None if self.weights is None else self.weights[rows]
+        return Chunk(values, labels, self.rows[rows], weights, bounds)
 
     def piece(self, piece: Piece) -> "Chunk":
-        whole = piece.rows == slice(0, len(self)) and len(piece.starts) == len(self.starts)
-        return self if whole else self.take(piece.rows, piece.starts)
+        return self if piece.starts is self.starts else self.take(piece.rows, piece.starts)
+
+    def with_weights(self, weights: Floats | None) -> "Chunk":
+        return Chunk(self.values, self.labels, self.rows, weights, self.bounds, self.findings)
+
+    def with_values(self, values: Mapping[str, Array]) -> "Chunk":
+        return replace(self, values={**self.values, **values})
 
     def copy(self) -> "Chunk":
-        return replace(
-            self,
-            values={name: values.copy(order="K") for name, values in self.values.items()},
-            labels={name: labels.copy() for name, labels in self.labels.items()},
-            weights=None if self.weights is None else self.weights.copy(),
+        return Chunk(
+            {name: values.copy("K") for name, values in self.values.items()},
+            self.labels and {name: labels.copy() for name, labels in self.labels.items()},
+            self.rows,
+            None if self.weights is None else self.weights.copy(),
+            self.bounds,
+            self.findings,
         )
 
     @property
     def cells(self) -> int:
-        return sum(values.size for values in self.values.values()) + len(self.labels) * len(self)
+        cells = len(self.labels) * len(self.rows.ids)
+        for values in self.values.values():
+            cells += values.size
+        return cells
 
 
 def concatenate(chunks: Sequence[Chunk]) -> Chunk:

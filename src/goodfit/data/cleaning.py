@@ -1,84 +1,100 @@
 """Which rows of a chunk count: complete ones, with a positive weight."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
-from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.containers import Array
+from goodfit import findings as kinds
+from goodfit.arrays import Bools, Floats, Ints, everywhere
+from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.numbers import gaps_in
-from goodfit.errors import GoodfitError
-from goodfit.kernels.checksum import Look, look_at
-from goodfit.kernels.compiled import Bools, Floats
-from goodfit.models.quantity import Quantity
+from goodfit.errors import GoodfitError, counted, quoted
+from goodfit.findings import Finding
+from goodfit.frozen import lazy
+from goodfit.kernels.checksum import Checksum, checksum_of
 
 # Up to this many values, keeping a copy is simpler and kinder than watching the caller's.
 COPIED_CELLS = 250_000
 
 
+class RowFunction(Protocol):
+    """Arithmetic on columns, such as a rule for the weights."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    def unchecked(self, chunk: Chunk) -> Floats: ...
+
+    def locate(self, chunk: Chunk, faults: Any) -> str: ...
+
+
 @dataclass(frozen=True)
-class Request:
+class Selection:
     """What an analysis needs from each row."""
 
     required: Columns  # a row with a gap in one of these is incomplete
-    weights: Quantity | None = None
+    weights: RowFunction | None = None
     by: tuple[str, ...] = ()
+    cluster: str | None = None
     carried: Columns = field(default_factory=Columns)  # read along, gaps and all
 
-    @property
+    @lazy
     def complete(self) -> Columns:
-        return self.required | Columns(self.weights.expression.columns if self.weights else ())
+        weights = self.weights.columns if self.weights else ()
+        return self.required | Columns(weights, (self.cluster,) if self.cluster else ())
 
-    @property
+    @lazy
     def columns(self) -> Columns:
         return self.complete | Columns((), self.by) | self.carried
 
 
-class Screened(NamedTuple):
+@dataclass(slots=True)
+class Screened:
     chunk: Chunk  # all the rows, with their weights
-    incomplete: Bools | None
-    kept: Bools | None  # None: all
-    gaps: tuple[str, ...]  # the columns that have some
-    looks: dict[str, Look]  # of large columns
+    checksums: dict[str, Checksum] | None  # of large columns; None if all are small
+    incomplete: Bools | None = None
+    kept: Bools | None = None  # None: all
+    gaps: tuple[str, ...] = ()  # the columns that have some
 
     @property
     def clean(self) -> Chunk:
         return self.chunk if self.kept is None else self.chunk.take(np.flatnonzero(self.kept))
 
 
-def screen(chunk: Chunk, request: Request) -> Screened:
+def screen(chunk: Chunk, selection: Selection) -> Screened:
     """Weigh the rows and find the incomplete ones. Infinity and negative weights are errors."""
-    columns = request.complete
-    large = chunk.cells > COPIED_CELLS
-    looks = {name: look_at(chunk.values[name]) for name in columns.values} if large else {}
-    doubtful = [
-        name for name in columns.values if not _is_finite(chunk.values[name], looks.get(name))
-    ]
-    masks = {name: gaps_in(chunk.values[name]) for name in doubtful}
+    columns, checksums, masks = selection.complete, None, {}
+    if chunk.cells > COPIED_CELLS:
+        checksums = {name: checksum_of(chunk.values[name]) for name in columns.values}
+    for name in columns.values:
+        values = chunk.values[name]
+        seen = checksums and values.dtype.kind != "M" and checksums[name]
+        if not (seen.finite if seen else everywhere(np.isfinite(values))):
+            masks[name] = gaps_in(values)
     for name in columns.labels:
         labels = chunk.labels[name]
         if len(labels) and int(labels.codes.max()) - labels.first == len(labels.levels):
             masks[name] = labels.missing()
-    weights = request.weights.unchecked(chunk) if request.weights else None
+    weights = None
+    if selection.weights:
+        chunk = chunk.with_weights(weights := selection.weights.unchecked(chunk))
     if not masks and (weights is None or _all_positive(weights)):
-        return Screened(replace(chunk, weights=weights), None, None, (), looks)
-    counted = np.ones(len(chunk), bool) if weights is None else weights != 0
-    for name in doubtful:
-        if name in request.required.values:
-            _refuse_infinity(chunk, name, counted)
-    masks = {name: mask & counted for name, mask in masks.items()}
+        return Screened(chunk, checksums)
+
+    used = np.ones(len(chunk), bool) if weights is None else weights != 0
+    for name in masks:
+        if name in selection.required.values:
+            _refuse_infinity(chunk, name, used)
+    masks = {name: mask & used for name, mask in masks.items()}
     incomplete = np.logical_or.reduce([np.zeros(len(chunk), bool), *masks.values()])
-    if request.weights and weights is not None:
-        _refuse_bad_weights(chunk, request.weights, weights, incomplete)
+    if selection.weights and weights is not None:
+        _refuse_bad_weights(chunk, selection.weights, weights, incomplete)
     gaps = tuple(name for name, mask in masks.items() if mask.any())
-    return Screened(replace(chunk, weights=weights), incomplete, counted & ~incomplete, gaps, looks)
-
-
-def _is_finite(values: Array, look: Look | None) -> bool:
-    if look and values.dtype.kind != "M":
-        return look.finite
-    return values.dtype.kind in "biu" or bool(np.isfinite(values).all())
+    return Screened(chunk, checksums, incomplete, used & ~incomplete, gaps)
 
 
 def _all_positive(weights: Floats) -> bool:
@@ -96,7 +112,7 @@ def _refuse_infinity(chunk: Chunk, name: str, counted: Bools) -> None:
 
 
 def _refuse_bad_weights(
-    chunk: Chunk, quantity: Quantity, weights: Floats, incomplete: Bools
+    chunk: Chunk, quantity: RowFunction, weights: Floats, incomplete: Bools
 ) -> None:
     faults = (weights < 0) | np.isinf(weights) | (np.isnan(weights) & ~incomplete)
     if faults.any():
@@ -106,3 +122,33 @@ def _refuse_bad_weights(
             f"The weight is {fault} {quantity.locate(chunk, faults)}. Weights are precisions "
             "(1/variance), finite and not negative: leave such rows out, or weight them otherwise."
         )
+
+
+def refuse_gaps(names: RowNames, rows: Ints, columns: tuple[str, ...]) -> GoodfitError:
+    return GoodfitError(
+        f"A value of {quoted(columns, last='or')} is missing at {names.describe(rows)}. "
+        "Leaving out the rows that a model failed on flatters it; to do so anyway, pass "
+        "missing='drop' (--missing drop)."
+    )
+
+
+def rows_dropped(
+    dropped: int, kept: int, columns: tuple[str, ...] = (), first: RowNames | None = None
+) -> list[Finding]:
+    if not dropped:
+        return []
+    message = f"{counted(dropped, 'row')} of {dropped + kept:,} left out for a missing value"
+    message += f" in {quoted(columns, last='or')}" * bool(columns)
+    message += f", first {first.describe(range(len(first.ids)))}" if first else ""
+    evidence: dict[str, Any] = {"columns": list(columns)} if columns else {}
+    return [kinds.ROWS_DROPPED.found(f"{message}.", dropped=dropped, **evidence)]
+
+
+def no_rows(dropped: int, gaps: tuple[str, ...], weighted: bool) -> GoodfitError:
+    if dropped:
+        return GoodfitError(
+            f"No rows are left: all {dropped:,} have a missing value in {quoted(gaps, last='or')}. "
+            "Check how the data were read, or leave that column out."
+        )
+    cause = "or every weight is zero" if weighted else "so nothing can be measured"
+    return GoodfitError(f"There are no rows, {cause}. Check the data and any filter on them.")

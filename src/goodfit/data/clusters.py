@@ -1,27 +1,50 @@
-"""Sums over the clusters of each group, as a mergeable state."""
+"""The labels that the rows use, and sums over the clusters of each group."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
+from goodfit.data import labels as label_columns
 from goodfit.data.chunk import Chunk
 from goodfit.data.keys import Keys, find_groups
-from goodfit.data.rows import Observations
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.data.labels import Labels
+from goodfit.data.rows import Rows
 from goodfit.kernels.factorize import factorize
 from goodfit.kernels.segments import group_of_rows
-from goodfit.models.encodings import used_levels
 
 # For some of a chunk's rows at a time: those rows, and their values as (series, row).
 Series = Callable[[Chunk], Iterable[tuple[slice, Floats]]]
 
 
-def label_keys(column: str, rows: Observations) -> Keys:
+def used_levels(column: str, rows: Rows, check: Callable[[int], None] = lambda _: None) -> Labels:
+    """Return each label that the rows use, once and in order. `check` sees their number grow."""
+
+    def distinct(labels: Labels) -> Labels:
+        used = np.flatnonzero(np.bincount(labels.indices(), minlength=1)[: len(labels.levels)])
+        check(len(used))
+        # A declared order keeps its unused levels, so that chunks still agree on it.
+        return (
+            Labels(used, labels.levels, 0, True) if labels.declared else _each(labels.levels[used])
+        )
+
+    def merge(a: Labels, b: Labels) -> Labels:
+        return distinct(label_columns.concatenate([a, b]))
+
+    return _each(rows.fold(lambda chunk: distinct(chunk.labels[column]), merge).tidy().levels)
+
+
+def _each(levels: Any) -> Labels:
+    return Labels(np.arange(len(levels)), levels)
+
+
+def label_keys(column: str, rows: Rows) -> Keys:
     return Keys((column,), (used_levels(column, rows),))
 
 
-def cluster_sums(rows: Observations, cluster: str, series: Series) -> tuple[Ints, Floats]:
+def cluster_sums(rows: Rows, cluster: str, series: Series) -> tuple[Ints, Floats]:
     """Return the group of each cluster, in order, and the sums as (series, cluster)."""
     keys = label_keys(cluster, rows)
     pairs, sums = rows.fold(partial(_fold, keys, series), _added)

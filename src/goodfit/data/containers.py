@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping, ValuesView
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -22,11 +23,16 @@ Array = NDArray[Any]
 
 def library_of(thing: object) -> str:
     """Return the package that defines the object's class, or the class that it extends."""
-    for kind in type(thing).__mro__:
+    return library_of_type(type(thing))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def library_of_type(own: type) -> str:
+    for kind in own.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("numpy", "pandas", "polars", "pyarrow", "xarray", "torch", "dask"):
             return package
-    return "dask" if hasattr(thing, "__dask_graph__") else ""
+    return "dask" if hasattr(own, "__dask_graph__") else ""
 
 
 def name_of(column: object, default: str) -> str:
@@ -37,12 +43,10 @@ def name_of(column: object, default: str) -> str:
 
 def as_array(column: Any) -> Array:
     """Return numbers with NaN for missing, dates with NaT, and anything else as objects or text."""
-    array = unwrapped(column)
-    if array.dtype == object:
+    array = column if type(column) is np.ndarray and column.dtype.isnative else unwrapped(column)
+    if (kind := array.dtype.kind) == "O":
         return _from_objects(array)
-    if array.dtype.kind == "m":
-        return np.asarray(array / np.timedelta64(1, "D"))
-    return array
+    return np.asarray(array / np.timedelta64(1, "D")) if kind == "m" else array
 
 
 def unwrapped(column: Any) -> Array:

@@ -28,9 +28,9 @@ class _Reader:
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
         weakref.finalize(self, self.process.kill)
 
-    def ask(self, *request: Any) -> Any:
+    def ask(self, *selection: Any) -> Any:
         assert self.process.stdin and self.process.stdout
-        _send(request, self.process.stdin)
+        _send(selection, self.process.stdin)
         answer = pickle.load(self.process.stdout)
         if isinstance(answer, Exception):
             raise answer

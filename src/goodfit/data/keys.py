@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Ints
 from goodfit.data.labels import Labels, concatenate, is_missing, python_values, spelling
-from goodfit.kernels.compiled import Ints
+from goodfit.frozen import lazy
 from goodfit.kernels.factorize import factorize
 
 
@@ -26,17 +26,17 @@ class Keys:
     def __getitem__(self, groups: Any) -> "Keys":
         return Keys(self.names, tuple(column[groups] for column in self.columns))
 
-    @cached_property
+    @lazy
     def values(self) -> list[Any]:
         """Each group's key: a plain value, or a tuple if there are several columns."""
         columns = [column.to_list() for column in self.columns]
         return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
-    @cached_property
+    @lazy
     def _places(self) -> dict[Any, int]:
         return {key: place for place, key in enumerate(self.values)}
 
-    @cached_property
+    @lazy
     def _places_by_spelling(self) -> dict[Any, int]:
         return {_spelt(key): place for place, key in enumerate(self.values)}
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from goodfit.arrays import Bools, Ints
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Bools, Ints
 from goodfit.kernels.factorize import extremes, factorize
 
 # Sorting more texts than this would take longer than scoring them; they keep their first order.

@@ -2,14 +2,18 @@
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats
 from goodfit.data.containers import Array
-from goodfit.kernels.compiled import Bools, Floats
 
+FLOAT = np.dtype(float)
+_EQUAL_WEIGHTS = np.empty(0)
 _EPOCH, _DAY = np.datetime64(0, "D"), np.timedelta64(1, "D")
 
 
 def as_floats(values: Array, origin: float = 0.0) -> Floats:
     """Return values - origin in float64, subtracting first. Dates count days since 1970."""
+    if values.dtype is FLOAT and not origin:
+        return values
     if values.dtype.kind == "M":
         return np.asarray((values - (_EPOCH + int(origin) * _DAY)) / _DAY)
     if not origin:
@@ -26,7 +30,7 @@ def as_floats(values: Array, origin: float = 0.0) -> Floats:
 
 def origin_of(values: Array) -> float:
     """Return what to subtract from values that float64 would round; 0 if it would not."""
-    if len(values) == 0 or values.dtype.itemsize < 8 or values.dtype == np.float64:
+    if values.dtype == FLOAT or len(values) == 0 or values.dtype.itemsize < 8:
         return 0.0
     head = as_floats(values[:64])
     first = head[np.isfinite(head)][:1].sum()
@@ -38,3 +42,19 @@ def origin_of(values: Array) -> float:
 def gaps_in(values: Array) -> Bools:
     gaps = np.asarray(values != values)
     return gaps if gaps.ndim == 1 else np.asarray(gaps.any(axis=1))
+
+
+def is_direct(values: Array) -> bool:
+    """Return whether the kernels can read the array as it is."""
+    flags = values.flags
+    return values.dtype == FLOAT and flags.c_contiguous and flags.aligned
+
+
+def contiguous(values: Array | None, origin: float = 0.0) -> Floats:
+    """Return values - origin as the kernels read them. None, for equal weights, is empty."""
+    if values is None:
+        return _EQUAL_WEIGHTS
+    if origin or values.dtype is not FLOAT:
+        values = as_floats(values, origin)
+    flags = values.flags
+    return values if flags.c_contiguous and flags.aligned else values.copy()

@@ -31,8 +31,10 @@ def open_source(
     data: Any, mentioned: Collection[str] = (), read: Mapping[str, Any] | None = None
 ) -> Source:
     """Return the rows of `data`. The `mentioned` names help to find a file's header."""
-    if isinstance(data, Source):
+    if type(data) is not dict and isinstance(data, Source):
         return data
+    if isinstance(data, Mapping):
+        return open_arrays(data)
     if isinstance(data, str | os.PathLike):
         path = os.path.expanduser(os.fspath(data))
         return opened_safely(partial(Files, path, tuple(mentioned), _read_options(read or {})))
@@ -42,8 +44,6 @@ def open_source(
         path = os.path.expanduser(data.pattern)
         return WorkerFiles(Files(path, tuple(mentioned), _read_options(read or {})))
     library = library_of(data)
-    if isinstance(data, Mapping):
-        return open_arrays(data)
     if library == "polars" and hasattr(data, "collect_schema") and hasattr(data, "collect"):
         return opened_safely(partial(Lazy, data))
     if library == "dask" and hasattr(data, "columns"):
@@ -68,11 +68,12 @@ def open_source(
 
 
 def open_arrays(arrays: Mapping[str, Any], wide: tuple[str, ...] = ()) -> Source:
-    if any(library_of(array) == "dask" for array in arrays.values()):
+    table = Table(arrays, wide=wide)
+    if "dask" in table.libraries:
         from goodfit.data.cluster import DaskArrays
 
         return DaskArrays(arrays)
-    return Table(arrays, wide=wide)
+    return table
 
 
 def _read_options(read: Mapping[str, Any]) -> ReadOptions:

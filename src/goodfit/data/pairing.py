@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from goodfit.data.containers import library_of
 from goodfit.errors import GoodfitError, listed
 
@@ -41,6 +43,9 @@ def _same(first: Any, second: Any) -> bool:
 
 
 def check_pairing(things: Mapping[str, Any]) -> None:
+    things = {name: thing for name, thing in things.items() if type(thing) is not np.ndarray}
+    if len(things) < 2:
+        return
     # Each distinct labelling of an axis is kept once: a wide frame's columns all share theirs.
     seen: defaultdict[int, list[tuple[str, Any]]] = defaultdict(list)
     for name, thing in things.items():

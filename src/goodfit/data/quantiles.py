@@ -5,18 +5,18 @@ from operator import add
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk
-from goodfit.data.rows import Observations
-from goodfit.kernels.compiled import Floats
+from goodfit.data.rows import Rows
 
 _DIGIT = 16
 _SIGN = np.uint64(1 << 63)
 
 
-def quantiles(values: Callable[[Chunk], Floats], shares: Floats, rows: Observations) -> Floats:
+def quantiles(values: Callable[[Chunk], Floats], shares: Floats, rows: Rows) -> Floats:
     """Interpolate between order statistics, as R and NumPy do by default."""
-    if rows.held is not None:
-        return np.asarray(np.quantile(values(rows.held), shares))
+    if rows.quick:
+        return np.asarray(np.quantile(values(rows.gather()), shares))
     places = shares * (rows.n.sum() - 1)
     ranks = np.concatenate([np.floor(places), np.ceil(places)]).astype(np.int64)
     # Bits that sort like the numbers are found 16 at a time, by counting.

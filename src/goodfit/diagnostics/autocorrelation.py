@@ -13,7 +13,7 @@ _LEAST_CORRELATION = 0.1
 
 
 def autocorrelation(r: Residuals, name: str) -> Outcome:
-    """The Durbin-Watson test of rows that are in order, by its exact mean and variance."""
+    """Durbin and Watson's (1971) test of rows in order, by its exact mean and variance."""
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)
     statistic = float(np.sum(np.diff(r.errors) ** 2))

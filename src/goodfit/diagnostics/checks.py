@@ -1,6 +1,6 @@
 """All the checks of one solution."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.data.ordering import order_name, with_order
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows
 from goodfit.diagnostics import normality, shape, variance
 from goodfit.diagnostics.autocorrelation import autocorrelation
 from goodfit.diagnostics.outcome import Outcome, not_run
 from goodfit.diagnostics.outliers import Points
 from goodfit.diagnostics.residuals import Residuals, error_df
-from goodfit.findings import Finding
-from goodfit.kernels.compiled import Floats
+from goodfit.findings import CATALOGUE, Finding, Severity
 from goodfit.metrics import definitions as metrics
+from goodfit.rules import Flags
 from goodfit.solvers.groups import each_group
-from goodfit.solvers.nonlinear.solve import CurveSolution
 from goodfit.solvers.solution import Solution
 
 NAMES = (
@@ -48,27 +48,27 @@ def none_run(reason: str) -> Checked:
 
 
 def _obstacle(solution: Solution) -> str | None:
-    totals = solution.totals
+    moments = solution.moments
     if not solution.converged[0]:
         return "There is no fit to check."
-    if isinstance(solution, CurveSolution) and solution.loose.any() and solution.no_effect[0]:
+    if solution.is_arbitrary[0]:
         return "The curve shows no effect, and its shape is arbitrary."
     if not error_df(solution) > 0:
         return "There are no residual degrees of freedom."
-    if metrics.is_exact(totals)[0]:
+    if metrics.is_exact(moments)[0]:
         return "The residuals are zero up to rounding."
-    rounding = 1e-15 * (abs(totals.mean_y[0]) + abs(totals.mean_f[0]))
-    rounding += 1e-14 * np.sqrt(totals.yy[0] / totals.weight[0])
-    if solution.kind == "predictions" and np.sqrt(totals.ee[0] / totals.weight[0]) <= rounding:
+    rounding = 1e-15 * (abs(moments.mean_y[0]) + abs(moments.mean_f[0]))
+    rounding += 1e-14 * np.sqrt(moments.yy[0] / moments.weight[0])
+    if not solution.is_fitted and np.sqrt(moments.ee[0] / moments.weight[0]) <= rounding:
         return "Every error is the same."
     return None
 
 
-def _in_order(rows: Observations, times: Callable[[Chunk], Floats], most: int) -> Chunk:
+def _in_order(rows: Rows, times: Callable[[Chunk], Floats], most: int) -> Chunk:
     """A random sample would part the neighbours, so of many rows take the earliest stretch."""
     end = np.inf
     if rows.n[0] > most:
-        end = np.quantile(times(rows.held or rows.sample(most)), most / rows.n[0])
+        end = np.quantile(times(rows.preview(most)), most / rows.n[0])
 
     def earliest(chunk: Chunk) -> tuple[Chunk, Floats]:
         own = times(chunk)
@@ -92,7 +92,7 @@ def _after_outliers(outcomes: dict[str, Outcome]) -> dict[str, Outcome]:
 
 
 def run_checks(solution: Solution, order: Any) -> Checked:
-    rows = solution.observations
+    rows = solution.rows
     n = int(rows.n[0])
     ordered = None if order is None else with_order(rows, order)
     if reason := _obstacle(solution):
@@ -118,6 +118,12 @@ def run_checks(solution: Solution, order: Any) -> Checked:
 def check_groups(solution: Solution, groups: Collection[int], order: Any) -> dict[int, Checked]:
     if order is not None:
         # The order's column is read once for all the groups.
-        solution = replace(solution, observations=with_order(solution.observations, order)[0])
+        solution = replace(solution, rows=with_order(solution.rows, order)[0])
         order = order_name(order)
     return each_group(solution, partial(run_checks, order=order), groups)
+
+
+def check_flags(checked: Sequence[Checked]) -> Flags:
+    """Return, for each check, which groups it warns about."""
+    codes = [{f.code for f in one.findings if f.severity is not Severity.NOTE} for one in checked]
+    return [(CATALOGUE[name], np.array([name in own for own in codes])) for name in NAMES]

@@ -16,7 +16,7 @@ _LEAST_SKEWNESS, _LEAST_KURTOSIS = 0.5, 1.0
 
 
 def _skewness_z(skewness: float, n: float) -> float:
-    """D'Agostino's transformation to a normal deviate."""
+    """D'Agostino's (1970) transformation to a normal deviate."""
     y = skewness * math.sqrt((n + 1) * (n + 3) / (6 * (n - 2)))
     beta = 3 * (n * n + 27 * n - 70) * (n + 1) * (n + 3) / ((n - 2) * (n + 5) * (n + 7) * (n + 9))
     w2 = math.sqrt(2 * (beta - 1)) - 1
@@ -24,7 +24,7 @@ def _skewness_z(skewness: float, n: float) -> float:
 
 
 def _kurtosis_z(kurtosis: float, n: float) -> float:
-    """Anscombe and Glynn's transformation to a normal deviate."""
+    """Anscombe and Glynn's (1983) transformation to a normal deviate."""
     variance = 24 * n * (n - 2) * (n - 3) / ((n + 1) ** 2 * (n + 3) * (n + 5))
     x = (kurtosis - 3 * (n - 1) / (n + 1)) / math.sqrt(variance)
     skew = 6 * (n * n - 5 * n + 2) / ((n + 7) * (n + 9))
@@ -35,7 +35,7 @@ def _kurtosis_z(kurtosis: float, n: float) -> float:
 
 
 def non_normal(r: Residuals) -> Outcome:
-    """D'Agostino and Pearson's omnibus test of skewness and kurtosis."""
+    """D'Agostino and Pearson's (1973) omnibus test of skewness and kurtosis."""
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)
     z = r.errors - r.errors.sum() / r.n

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats, Ints
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.diagnostics.outcome import (
@@ -21,7 +22,6 @@ from goodfit.diagnostics.residuals import Residuals, error_df
 from goodfit.families import distributions
 from goodfit.inference import influence
 from goodfit.inference.contributions import by_pieces
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.metrics import definitions as metrics
 from goodfit.solvers.solution import Solution
 
@@ -36,14 +36,14 @@ _RUNS = np.unique((1.02 ** np.arange(1000)).astype(np.int64)) - 1
 
 def _measure(solution: Solution, chunk: Chunk) -> tuple[Floats, Floats]:
     """Return the standardized residuals and the leverages."""
-    if solution.kind != "predictions":
+    if solution.is_fitted:
         found = influence.influence(solution, chunk)
         return found.standardized, found.leverage
-    totals = solution.totals
-    sigma = totals.in_units(np.sqrt(totals.ee / error_df(solution)), 1, 0.5)[0]
+    moments = solution.moments
+    sigma = moments.in_units(np.sqrt(moments.ee / error_df(solution)), 1, 0.5)[0]
     weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
-    leverage = weights / totals.in_units(totals.weight, 0)[0]
-    errors = solution.residuals(chunk) + metrics.bias(totals)[0]
+    leverage = weights / moments.in_units(moments.weight, 0)[0]
+    errors = solution.residuals(chunk) + metrics.bias(moments)[0]
     return errors * np.sqrt(
         weights / np.where(leverage < 1, 1 - leverage, np.nan)
     ) / sigma, leverage
@@ -68,9 +68,9 @@ class Points:
     def __init__(self, r: Residuals) -> None:
         solution = r.solution
         if not r.whole:
-            parts = solution.observations.collect(partial(_notable, solution))
+            parts = solution.rows.collect(partial(_notable, solution))
             r = Residuals(solution, chunks.concatenate(parts))
-        self.r, self.n, self.df = r, int(solution.totals.n[0]), error_df(solution)
+        self.r, self.n, self.df = r, int(solution.moments.n[0]), error_df(solution)
         self.standardized, self.leverage = _measure(solution, r.chunk)
         self.squares = np.fmax(self.standardized**2, 0)
 
@@ -83,7 +83,7 @@ class Points:
         """Return how far RSS falls, in units of sigma², as these rows are removed one by one."""
         gains, first = self.squares[order], order[:_REMOVED_EXACTLY]
         if len(first) > 1 and not self.r.given:
-            basis = self.r.solution.weighted_directions(self.r.chunk.take(first))
+            basis = self.r.solution.weighted_q(self.r.chunk.take(first))
             free = np.eye(len(first)) - basis @ basis.T
             errors = np.nan_to_num(self.standardized[first] * np.sqrt(1 - self.leverage[first]))
             for row in range(len(first)):
@@ -95,7 +95,7 @@ class Points:
     def outlier(self) -> Outcome:
         """Bonferroni's test of the largest studentized residual.
 
-        Outliers hide each other, so it is repeated without the larger ones, as in Rosner's test.
+        Outliers hide each other, so it is repeated without the larger ones (Rosner, 1983).
         """
         if self.df < 3:
             return too_few(3, self.df)
@@ -131,7 +131,7 @@ class Points:
 
         In small designs a distance above 1 is common, so it is not enough on its own.
         """
-        p, h = self.r.solution.totals.p[0], self.leverage
+        p, h = self.r.solution.moments.p[0], self.leverage
         if self.r.given or not p > 0:
             return not_run("It needs the model's parameters, to see how a row moves them.")
         odds = h / np.where(h < 1, 1 - h, np.nan) / p

@@ -1,14 +1,14 @@
 """Some rows of a solution, in the form that the checks work on."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.numbers import as_floats
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.solvers.solution import Solution
@@ -38,9 +38,11 @@ def without(basis: Floats, values: Floats) -> Floats:
 
 def error_df(solution: Solution) -> float:
     """Plain predictions are checked about their mean error, which costs one degree of freedom."""
-    totals = solution.totals
-    given = solution.kind == "predictions"
-    return float(totals.n[0] - np.fmax(totals.p[0], 1) if given else likelihood.df_resid(totals)[0])
+    moments = solution.moments
+    given = not solution.is_fitted
+    return float(
+        moments.n[0] - np.fmax(moments.p[0], 1) if given else likelihood.df_resid(moments)[0]
+    )
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Residuals:
 
     @property
     def given(self) -> bool:
-        return self.solution.kind == "predictions"
+        return not self.solution.is_fitted
 
     @property
     def n(self) -> int:
@@ -58,41 +60,41 @@ class Residuals:
 
     @property
     def whole(self) -> bool:
-        return bool(self.n == self.solution.totals.n[0])
+        return bool(self.n == self.solution.moments.n[0])
 
-    @cached_property
+    @lazy
     def roots(self) -> Floats:
         """The square roots of the weights, scaled to length 1."""
-        weights = self.chunk.weights
+        weights = self.solution.working_weights(self.chunk)
         roots = np.ones(self.n) if weights is None else np.sqrt(weights / weights.max())
         return np.asarray(roots / np.linalg.norm(roots))
 
-    @cached_property
+    @lazy
     def basis(self) -> Floats:
         """Orthonormal columns for what the model can absorb."""
         if self.given:
             return self.roots[:, None]
-        return orthonormal(self.solution.weighted_directions(self.chunk))
+        return orthonormal(self.solution.weighted_q(self.chunk))
 
-    @cached_property
+    @lazy
     def df(self) -> int:
-        rank = self.basis.shape[1] if self.given else int(self.solution.totals.p[0])
+        rank = self.basis.shape[1] if self.given else int(self.solution.moments.p[0])
         return self.n - max(rank, self.basis.shape[1])
 
-    @cached_property
+    @lazy
     def errors(self) -> Floats:
         """The weighted residuals, scaled to length 1."""
-        errors = self.solution.residuals(self.chunk) / metrics.rmse(self.solution.totals)[0]
+        errors = self.solution.residuals(self.chunk) / metrics.rmse(self.solution.moments)[0]
         errors = errors * self.roots
         if self.given or not self.whole:
             errors = without(self.basis, errors)
         return np.asarray(errors / np.linalg.norm(errors))
 
-    @cached_property
+    @lazy
     def predictors(self) -> dict[str, Floats]:
         """The numeric predictors; a matrix's columns are x1, x2 and so on."""
         found = {}
-        for name in () if self.given else self.solution.predictors.values:
+        for name in () if self.given else self.solution.mean.predictors.values:
             values = self.chunk.values[name]
             if values.ndim == 1:
                 found[name] = as_floats(values)
@@ -100,14 +102,14 @@ class Residuals:
                 found |= {f"x{j}": as_floats(column) for j, column in enumerate(values.T, 1)}
         return found
 
-    @cached_property
+    @lazy
     def axes(self) -> list[Axis]:
         """The predictors, and the model's values unless they merely repeat one."""
         named = list(self.predictors.items())[:_MOST_PREDICTORS]
         found = [axis for name, values in named if (axis := _axis(name, repr(name), values))]
         label = "the predictions" if self.given else "the fitted values"
         fitted = _axis(None, label, self.solution.predict(self.chunk))
-        varies = not np.isnan(metrics.pearson_r(self.solution.totals)[0])
+        varies = not np.isnan(metrics.pearson_r(self.solution.moments)[0])
         if fitted and varies:
             likeness = [abs(axis.standard @ fitted.standard) / self.n for axis in found]
             found += [fitted] * bool(max(likeness, default=0) < 1 - 1e-9)

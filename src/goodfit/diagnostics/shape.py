@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats, Ints
 from goodfit.diagnostics.outcome import (
     LEVEL,
     NEGLIGIBLE_SHARE,
@@ -17,7 +18,6 @@ from goodfit.diagnostics.outcome import (
 from goodfit.diagnostics.residuals import Axis, Residuals, orthonormal, without
 from goodfit.diagnostics.weighting import spelt
 from goodfit.families import distributions
-from goodfit.kernels.compiled import Floats, Ints
 
 # From this many degrees of freedom on, a test that allows unequal variance has power to spare.
 _ROBUST_DF = 40
@@ -27,7 +27,7 @@ _LEAST_NEW = 1e-10
 
 def _settings(r: Residuals) -> Ints:
     """Number the distinct combinations of the predictors."""
-    labels = [r.chunk.labels[name].indices() for name in r.solution.predictors.labels]
+    labels = [r.chunk.labels[name].indices() for name in r.solution.mean.predictors.labels]
     codes = np.zeros(r.n, np.int64)
     if any(axis.column and np.diff(np.sort(axis.values)).all() for axis in r.axes[:1]):
         return np.arange(r.n)
@@ -50,9 +50,9 @@ def lack_of_fit(r: Residuals) -> Outcome:
         return not_run("No two rows have the same predictors.")
     if df_misfit < 1:
         return not_run("The model has a parameter for every distinct setting of the predictors.")
-    totals, weights = np.bincount(codes, r.errors * r.roots), np.bincount(codes, r.roots**2)
-    misfits = totals**2 / weights
-    pure = np.sum((r.errors - (totals / weights)[codes] * r.roots) ** 2)
+    sums, weights = np.bincount(codes, r.errors * r.roots), np.bincount(codes, r.roots**2)
+    misfits = sums**2 / weights
+    pure = np.sum((r.errors - (sums / weights)[codes] * r.roots) ** 2)
     if pure < 1e-18:
         return not_run("The replicates are identical, so they say nothing about the scatter.")
     f, p_value = map(float, distributions.f_test(misfits.sum(), df_misfit, pure, df_pure))
@@ -109,9 +109,9 @@ def _survives_unequal_variance(added: Floats, errors: Floats) -> bool:
 
 
 def curvature(r: Residuals) -> Outcome:
-    """Ramsey's RESET with squares and cubes, along each axis, corrected for their number."""
+    """Ramsey's (1969) RESET with squares and cubes along each axis, corrected for their number."""
     base = r.basis
-    if r.solution.kind != "curve":
+    if r.solution.mean.kind != "curve":
         # An offset, or predictions on the wrong scale, are faults but not bends.
         straight = [r.roots, *(axis.standard * r.roots for axis in r.axes if r.given)]
         base = np.hstack([base, orthonormal(without(base, np.column_stack(straight)), _LEAST_NEW)])
@@ -130,7 +130,7 @@ def curvature(r: Residuals) -> Outcome:
         return passed(bend.f, p_value, f"{detail} A few rows with large errors explain it.")
     if r.given:
         advice = "Recalibrate the predictions with a curve, or let the model bend more."
-    elif r.solution.kind == "curve":
+    elif r.solution.mean.kind == "curve":
         advice = "Compare it with curves of another shape, or with one more parameter."
     elif column:
         advice = f"Add a term such as I({spelt(column)}^2), transform a variable, or fit a curve."

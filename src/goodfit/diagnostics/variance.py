@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats, Ints
 from goodfit.diagnostics.outcome import (
     LEVEL,
     NEGLIGIBLE_SHARE,
@@ -20,7 +21,6 @@ from goodfit.diagnostics.residuals import Axis, Residuals
 from goodfit.diagnostics.weighting import NO_WEIGHTS, best_weighting
 from goodfit.families import distributions
 from goodfit.findings import Severity
-from goodfit.kernels.compiled import Floats, Ints
 
 _LEAST_DF = _LEAST_IN_A_PART = 6
 # A smaller difference than this is not worth a warning.
@@ -71,7 +71,7 @@ class _Spread(NamedTuple):
 
 
 def _trend(r: Residuals, measured: _Sizes) -> _Spread | None:
-    """Glejser's test against the ranks of each axis, which suit doses that span decades."""
+    """Glejser's (1969) test against the ranks of each axis, which suit doses over decades."""
     rows, sizes, powers, ranks = measured
     if not ranks:
         return None
@@ -93,9 +93,9 @@ def _trend(r: Residuals, measured: _Sizes) -> _Spread | None:
 
 
 def _between_parts(r: Residuals, measured: _Sizes) -> _Spread | None:
-    """Levene's test between the levels of each factor, and between the fifths of each axis."""
+    """Levene's (1960) test between the levels of each factor, and the fifths of each axis."""
     rows, sizes, powers, ranks = measured
-    factors = () if r.given else r.solution.predictors.labels
+    factors = () if r.given else r.solution.mean.predictors.labels
     splits: list[tuple[str | None, str, Ints]]
     splits = [(name, repr(name), r.chunk.labels[name].indices()[rows]) for name in factors]
     for axis, along in ranks if len(rows) >= 5 * _LEAST_IN_A_PART else ():
@@ -120,12 +120,12 @@ def _levene(parts: Ints, powers: Floats) -> tuple[float, float, tuple[int, int]]
     """Return p, F and its degrees of freedom, if two parts have enough rows."""
     counts = np.bincount(parts)
     used = counts >= _LEAST_IN_A_PART
-    counts, totals = counts[used], np.bincount(parts, powers)[used]
+    counts, sums = counts[used], np.bincount(parts, powers)[used]
     if len(counts) < 2:
         return None
-    df, explained = (len(counts) - 1, int(counts.sum()) - len(counts)), totals**2 @ (1 / counts)
+    df, explained = (len(counts) - 1, int(counts.sum()) - len(counts)), sums**2 @ (1 / counts)
     # Residuals that share their level's mean are alike in size by that alone.
-    between = (explained - totals.sum() ** 2 / counts.sum()) / (1 + len(counts) / df[1])
+    between = (explained - sums.sum() ** 2 / counts.sum()) / (1 + len(counts) / df[1])
     within = np.bincount(parts, powers * powers)[used].sum() - explained
     f = between / df[0] / max(within / df[1], 1e-12 * explained)
     return float(distributions.f_p_value(f, *df)), float(f), df
@@ -152,7 +152,7 @@ def _unequal(r: Residuals, spread: _Spread, largest: Ints) -> Outcome:
     finding = kinds.UNEQUAL_VARIANCE.found(
         f"The residuals are {spread.ratio:.3g} times as large {spread.contrast} ({spread.test}).",
         advice=_variance_advice(r, weights),
-        severity=Severity.NOTE if r.solution.errors else None,
+        severity=Severity.NOTE if r.solution.sandwich else None,
         along=spread.column or "fitted",
         ratio=spread.ratio,
         weights=weights,
@@ -169,7 +169,7 @@ def _variance_advice(r: Residuals, weights: str | None) -> str | None:
         )
     if weights == NO_WEIGHTS:
         return "The weights overcorrect: refit without them."
-    if r.solution.errors:
+    if r.solution.sandwich:
         better = f"; the weights {weights!r} would give a more precise fit" if weights else ""
         return f"The robust standard errors allow for this{better}."
     return weights and f"Refit with the weights {weights!r}, or use cov='HC3'."

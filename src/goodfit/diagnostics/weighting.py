@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.diagnostics.residuals import Residuals
-from goodfit.kernels.compiled import Floats
 
 NO_WEIGHTS = "none"
 _FORMS = {1: "1/{}", 2: "1/{}^2", 4: "1/{}^4", -1: "{}", -2: "{}^2"}

@@ -1,10 +1,12 @@
 """Tail areas and quantiles. scipy.special is loaded on first use, and scipy.stats never."""
 
+from functools import cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import where
 from goodfit.errors import GoodfitError
 
 
@@ -13,6 +15,7 @@ def check_level(level: float) -> None:
         raise GoodfitError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
 
 
+@cache
 def _special() -> Any:
     from scipy import special
 
@@ -22,23 +25,26 @@ def _special() -> Any:
 def t_critical(df: Any, level: float) -> Any:
     """Return the t for a two-sided interval. NaN without degrees of freedom."""
     check_level(level)
-    return -_special().stdtrit(np.where(df > 0, df, np.nan), (1 - level) / 2)
+    return -_special().stdtrit(where(df > 0, df, np.nan), (1 - level) / 2)
 
 
 def t_p_value(t: Any, df: Any) -> Any:
-    return 2 * _special().stdtr(np.where(df > 0, df, np.nan), -np.abs(t))
+    return 2 * _special().stdtr(where(df > 0, df, np.nan), -np.abs(t))
 
 
 def f_p_value(f: Any, df_effect: Any, df_error: Any) -> Any:
-    return _special().fdtrc(df_effect, np.where(df_error > 0, df_error, np.nan), np.maximum(f, 0))
+    return _special().fdtrc(df_effect, where(df_error > 0, df_error, np.nan), where(f < 0, 0.0, f))
 
 
+@np.errstate(all="ignore")
 def f_test(gain: Any, df_effect: Any, loss: Any, df_error: Any) -> tuple[Any, Any]:
     """Return F and its p-value, for a sum of squares `gain` against the residual `loss`."""
-    with np.errstate(all="ignore"):
-        f = np.divide(np.divide(gain, df_effect), np.divide(loss, df_error))
-    f = np.where((np.asarray(df_effect) > 0) & (np.asarray(df_error) > 0), f, np.nan)
-    return f, f_p_value(f, np.maximum(df_effect, 1), df_error)
+    df_effect, df_error = (
+        where(df_effect > 0, df_effect, np.nan),
+        where(df_error > 0, df_error, np.nan),
+    )
+    f = np.divide(gain / df_effect, loss / df_error)
+    return f, f_p_value(f, df_effect, df_error)
 
 
 def chi2_p_value(statistic: Any, df: Any) -> Any:

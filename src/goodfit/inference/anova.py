@@ -1,18 +1,19 @@
 """Where a linear model's R² comes from: sums of squares by term, from the cross-products alone."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats, Ints, lengths
 from goodfit.families import distributions
+from goodfit.frozen import lazy
 from goodfit.inference.sandwich import wald_f
-from goodfit.kernels.compiled import Bools, Floats, Ints
 from goodfit.kernels.elimination import Solved
 from goodfit.metrics import definitions as metrics
-from goodfit.solvers.linear.solve import LinearSolution, solve_products
-from goodfit.solvers.solution import lengths
+from goodfit.solvers.linear.passes import Products
+from goodfit.solvers.linear.solution import LinearSolution
+from goodfit.solvers.linear.solve import solve_products
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -21,9 +22,9 @@ class TermSums:
     """Sums are about the mean if a constant is in the span, and about zero otherwise."""
 
     def __init__(self, solution: LinearSolution) -> None:
-        self.solution, self.terms = solution, solution.design.terms
+        self.solution, self.terms = solution, solution.mean.terms
         scales = solution.scales[0]
-        origins = np.concatenate([[0.0], solution.design.origins, [solution.response.origin]])
+        origins = np.concatenate([[0.0], solution.mean.origins, [solution.response.origin]])
         # With a constant in the span the origins change no sum, and would only look like rounding.
         self._offsets = (solution.shifts[0] + origins * (not self.centred)) * scales / scales[0]
         self._products = solution.symmetric_products(0)
@@ -39,10 +40,12 @@ class TermSums:
             ((0, 0), (1, 1)),
             constant_values=True,
         )
-        products = self._products[:, places[:, :, None], places[:, None, :]].transpose(1, 0, 2, 3)
-        products = products * (used[:, :, None] & used[:, None, :])[:, None]
+        products = self._products[:, places[:, :, None], places[:, None, :]]
+        products = products * (used[:, :, None] & used[:, None, :])
         offsets, ones = self._offsets[places] * used, np.ones(places.shape)
-        return solve_products(products, offsets, np.zeros(size + 2), ones, size + self.centred)
+        high, low = np.ascontiguousarray(products)
+        state, offsets = Products(high, low, np.zeros((0, 0))), np.ascontiguousarray(offsets)
+        return solve_products(state, offsets, np.zeros(size + 2), ones, size + self.centred)[0]
 
     def _in_batches(self, count: int) -> list[slice]:
         step = max(1, _CELLS_AT_ONCE // (len(self._owners) + 2) ** 2)
@@ -50,9 +53,9 @@ class TermSums:
 
     @property
     def centred(self) -> bool:
-        return bool(self.solution.has_constant[0])
+        return bool(self.solution.solved.has_constant[0])
 
-    @cached_property
+    @lazy
     def _full(self) -> Solved:
         return self._solve(self._all[None])
 
@@ -60,7 +63,7 @@ class TermSums:
     def _kept(self) -> Bools:
         return np.asarray(self._full.kept[0, int(self.centred) :])
 
-    @cached_property
+    @lazy
     def _total(self) -> float:
         return float(self._full.gains[0, 1:].sum()) or math.nan
 
@@ -77,7 +80,7 @@ class TermSums:
     def _by_term(self, values: Any) -> Floats:
         return np.bincount(self._owners, values, len(self.terms)).astype(float)
 
-    @cached_property
+    @lazy
     def within(self) -> Bools:
         """[i, j] says that term i is a margin of term j, as a is of a:b."""
         within = np.zeros((len(self.terms), len(self.terms)), bool)
@@ -90,7 +93,10 @@ class TermSums:
         """Return what each term adds last, among the terms that do not contain it (type II)."""
         shares, df = np.empty(len(self.terms)), self._by_term(self._kept)
         slow = self.within.any(axis=1) | (not self._kept.all())
-        spread, coordinates = self._full.spread[0, :, int(self.centred) :], self._columns[:, -1]
+        spread, coordinates = (
+            self._full.covariance_factor[0, :, int(self.centred) :],
+            self._columns[:, -1],
+        )
         for term in np.flatnonzero(~slow):
             directions = np.linalg.qr(spread[:, self._owners == term])[0]
             shares[term] = np.sum((coordinates @ directions) ** 2) / self._total
@@ -100,7 +106,7 @@ class TermSums:
         shares[slow] = np.where(df[slow] > 0, np.maximum(with_it[0] - without[0], 0), 0)
         return shares, df
 
-    @cached_property
+    @lazy
     def _columns(self) -> Floats:
         """The design's columns and then y, along the orthonormal directions."""
         products = self._products[0, :-1, 1:]
@@ -114,17 +120,17 @@ class TermSums:
 
     def robust_f(self, given: Bools, added: Bools | None, df: float) -> float:
         """Return the Wald test of what some terms, or else all, add to the `given` ones."""
-        assert self.solution.errors is not None
+        assert self.solution.sandwich is not None
         columns = self._columns[:, :-1] / np.fmax(lengths(self._columns[:, :-1], 0), 1e-300)
         old = columns[:, given[self._owners]]
         new = columns if added is None else columns[:, added[self._owners]]
         new = new - old @ np.linalg.lstsq(old, new, 1e-12)[0]
         tested = np.linalg.svd(new, full_matrices=False)[0][:, : int(df)]
         coordinates = self._columns[:, -1] / self.solution.scales[0, -1]
-        return wald_f(self.solution.errors, tested, coordinates)
+        return wald_f(self.solution.sandwich, tested, coordinates)
 
     def _inflation(self) -> Floats:
-        """Return Fox and Monette's generalised variance inflation of each term."""
+        """Return Fox and Monette's (1992) generalised variance inflation of each term."""
         products = self._products[0, :-1, :-1]
         if self.centred:
             sums = products[0, 1:]
@@ -133,7 +139,7 @@ class TermSums:
             lift = np.eye(len(products))
             lift[:, 0] += self._offsets[:-1]
             products = (lift @ products @ lift.T)[1:, 1:]
-        spread = self._full.spread[0, :, int(self.centred) :]
+        spread = self._full.covariance_factor[0, :, int(self.centred) :]
         found = np.full(len(self.terms), np.nan)
         for term in np.unique(self._owners[self._kept]):
             own = np.flatnonzero((self._owners == term) & self._kept)
@@ -146,19 +152,19 @@ class TermSums:
     ) -> tuple[Floats, Floats]:
         """Return F and p for what each term adds to those in its row of `given`."""
         solution = self.solution
-        if solution.errors is None:
+        if solution.sandwich is None:
             return distributions.f_test(shares, df, left, solution.df[0])
         f = np.array(list(map(self.robust_f, given, np.identity(len(df), bool), df)))
         return f, distributions.f_p_value(f, df, solution.df[0])
 
     @np.errstate(all="ignore")
     def table(self) -> dict[str, Any]:
-        totals, itself = self.solution.totals, np.identity(len(self.terms), bool)
-        left, whole = metrics.fvu(totals)[0], metrics.tss(totals)[0]
+        moments, itself = self.solution.moments, np.identity(len(self.terms), bool)
+        left, whole = metrics.fvu(moments)[0], metrics.tss(moments)[0]
         if not self.centred:
-            left = 1 - metrics.r2_uncentered(totals)[0]
+            left = 1 - metrics.r2_uncentered(moments)[0]
             left = self._full.gains[0, -1] / self._total if left < 1e-3 else left
-            whole += totals.in_units(totals.weight * totals.mean_y**2, 2)[0]
+            whole += moments.in_units(moments.weight * moments.mean_y**2, 2)[0]
         shares = self._by_term(self._full.gains[0, 1:-1]) / self._total
         df, (dropped, dropped_df) = self._by_term(self._kept), self._dropped()
         f, p_value = self._tests(shares, df, left, np.tri(len(df), k=-1, dtype=bool))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk, RowNames
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.families import distributions
-from goodfit.kernels.compiled import Floats
 from goodfit.metrics import likelihood
 from goodfit.models.quantity import Quantity
 from goodfit.solvers.solution import Solution
@@ -34,22 +34,22 @@ def bands(solution: Solution, chunk: Chunk, level: float, replicates: int = 1) -
     predicted, errors = solution.predict(chunk), solution.prediction_errors(chunk)
     with np.errstate(all="ignore"):
         weights = _new_weights(solution, chunk, predicted) * replicates
-        scatter = likelihood.sigma(solution.totals)[0] / np.sqrt(weights)
+        scatter = likelihood.scale(solution.moments)[0] / np.sqrt(weights)
     return Bands(predicted, errors, critical * errors, critical * np.hypot(errors, scatter), level)
 
 
 def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:
     """Return the weight of a new observation, by the fit's own rule where that can be applied."""
-    rule = solution.observations.request.weights
+    rule = solution.rows.selection.weights
     if chunk.weights is not None or rule is None:
         return np.ones(1) if chunk.weights is None else chunk.weights
     values = dict(chunk.values)
-    if len(columns := solution.response.expression.columns) == 1 and columns[0] not in values:
+    if len(columns := solution.response.columns) == 1 and columns[0] not in values:
         values[columns[0]] = original_scale(solution, predicted, chunk)
-    if all(name in values for name in rule.expression.columns):
+    if all(name in values for name in rule.columns):
         return rule.unchecked(replace(chunk, values=values))
     # Weights that came as a column: a new row is like the old rows with a similar prediction.
-    old = solution.observations.checked().sample(20_000)
+    old = solution.rows.checked().sample(20_000)
     assert old.weights is not None
     fitted = solution.predict(old)
     levels, which = np.unique(fitted, return_inverse=True)
@@ -64,19 +64,21 @@ def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:
 def original_scale(solution: Solution, predicted: Floats, chunk: Chunk) -> Floats:
     """Undo the response's transform."""
     response = solution.response
-    if response.expression.bare_column or not solution.observations.n.any():
+    if response.expression.bare_column or not solution.rows.n.any():
         return predicted
     column = measured_column(solution)
-    if any(name not in chunk.values for name in response.expression.columns if name != column):
+    if any(name not in chunk.values for name in response.columns if name != column):
         raise GoodfitError(f"Undoing {response.name} needs its other columns in the data.")
-    start = as_floats(solution.observations.survey.firsts.values[column])[0]
+    start = as_floats(solution.rows.counts.firsts.values[column])[0]
     return _invert(response, column, chunk, predicted, np.full(len(chunk), start))
 
 
 def measured_column(solution: Solution) -> str:
     """Return the column that the response transforms: its first that is not a predictor."""
-    columns = solution.response.expression.columns
-    return next((name for name in columns if name not in solution.predictors.values), columns[0])
+    columns = solution.response.columns
+    return next(
+        (name for name in columns if name not in solution.mean.predictors.values), columns[0]
+    )
 
 
 def _invert(response: Quantity, column: str, chunk: Chunk, targets: Floats, y: Floats) -> Floats:

@@ -1,42 +1,42 @@
-"""Inverse prediction: the x at which a fit reaches y, and all x whose prediction band covers it."""
+"""Inverse prediction: the x at which a fit reaches y, and all x whose prediction band covers it.
+
+The interval is Fieller's (1954) for a line, and its like for a curve.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.inference.bands import bands, chunk_of, measured_column
-from goodfit.kernels.compiled import Bools, Floats
-from goodfit.models.quantity import Quantity
 from goodfit.solvers.solution import Solution
 
 _TARGETS_AT_ONCE = 2_000
 
 
 def only_predictor(solution: Solution) -> str | None:
-    values, labels = solution.predictors
+    values, labels = solution.mean.predictors
     is_one = (
-        len(values) == 1
-        and not labels
-        and solution.observations.survey.firsts.values[values[0]].ndim == 1
+        len(values) == 1 and not labels and solution.rows.counts.firsts.values[values[0]].ndim == 1
     )
     return values[0] if is_one else None
 
 
 def invert(solution: Solution, y: Floats, level: float, replicates: int) -> dict[str, Any]:
     """`y` is on the original scale, and the mean of so many replicates."""
-    solution.observations.require_rows()
+    solution.rows.require_some()
     column = only_predictor(solution)
-    if column is None or len(solution.response.expression.columns) > 1:
+    if column is None or len(solution.response.columns) > 1:
         raise GoodfitError("Inverse prediction needs a model with exactly one numeric predictor.")
-    if solution.needs_own_rows:
+    if solution.mean.needs_own_rows:
         raise GoodfitError(
             "The function's value at one x depends on the others, so it cannot be inverted. "
             "Write it so that each value depends on its own x alone."
         )
-    x = as_floats(solution.observations.checked().sample(100_000).values[column])
+    x = as_floats(solution.rows.checked().sample(100_000).values[column])
     targets = solution.response.unchecked(chunk_of({measured_column(solution): y}))
     curve = _Curve(solution, column, x, level, replicates)
     parts = [
@@ -58,19 +58,8 @@ class _Curve:
         grid = [np.linspace(self.low, self.high, 200), self.low - beyond, self.high + beyond]
         if self.low >= 0 and self.high > 0:
             grid += [np.geomspace(x[x > 0].min() * 1e-8, self.high, 200), np.zeros(1)]
-        parts = getattr(solution, "curve", None)
-        doses = parts is not None and any(part.entry.doses for part in parts.form.components)
         self.grid = np.unique(np.concatenate(grid))
-        self.grid = self.grid[self._defined(self.grid) & ((self.grid >= 0) | (not doses))]
-
-    def _defined(self, x: Floats) -> Bools:
-        """A formula's transforms refuse values outside their domain, so those are found first."""
-        defined = np.ones(len(x), bool)
-        for product in getattr(getattr(self.solution, "design", None), "products", ()):
-            for encoding, _ in product.parts:
-                quantity: Quantity = encoding.quantity
-                defined &= np.isfinite(quantity.unchecked(chunk_of({self.column: x})))
-        return defined
+        self.grid = self.grid[solution.mean.is_defined(chunk_of({column: self.grid}))]
 
     def value(self, x: Floats) -> Floats:
         return self.solution.predict(chunk_of({self.column: x}))
@@ -134,7 +123,7 @@ def _bisect(holds: Callable[[Floats], Bools], true_at: Floats, false_at: Floats)
 
 def standards(solution: Solution, level: float) -> dict[str, Any]:
     """Return each row's back-calculated x, and its error in percent of the nominal x."""
-    rows = solution.observations.sample(int(solution.observations.n[0]))
+    rows = solution.rows.sample(int(solution.rows.n[0]))
     found = invert(solution, as_floats(rows.values[measured_column(solution)]), level, 1)
     nominal = as_floats(rows.values[str(only_predictor(solution))])
     with np.errstate(all="ignore"):

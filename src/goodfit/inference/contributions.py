@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.clusters import cluster_sums
 from goodfit.data.numbers import as_floats, origin_of
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.kernels.segments import Piece, pieces
 from goodfit.kernels.threads import run_tasks
 from goodfit.metrics import definitions as metrics
@@ -26,7 +26,7 @@ PIECE_ROWS = 1 << 15
 
 def shares(solutions: Sequence[Solution], chunk: Chunk, groups: slice = slice(None)) -> Floats:
     """Return (series, row), for models of one response. The chunk holds these `groups`."""
-    first, totals = solutions[0], solutions[0].totals
+    first, moments = solutions[0], solutions[0].moments
 
     def per_row(values: Floats) -> Any:
         values = values[groups]
@@ -39,17 +39,17 @@ def shares(solutions: Sequence[Solution], chunk: Chunk, groups: slice = slice(No
     y = chunk.values[column] if column else first.response(chunk)
     origin = origin_of(y)
     with np.errstate(all="ignore"):
-        high, low = (totals.in_units(mean, 1, 0) for mean in (totals.mean_y, totals.mean_y_low))
-        spread = totals.in_units(np.sqrt(totals.yy / totals.weight), 1, 0)
+        high, low = (moments.in_units(mean, 1, 0) for mean in (moments.mean_y, moments.mean_y_low))
+        spread = moments.in_units(np.sqrt(moments.yy / moments.weight), 1, 0)
         found = np.empty((len(solutions) - TOTAL, len(chunk)))
         for target, solution in zip(found, solutions, strict=False):
-            np.square(solution.residuals(chunk) / unit(metrics.rmse(solution.totals)), out=target)
+            np.square(solution.residuals(chunk) / unit(metrics.rmse(solution.moments)), out=target)
         found[DEVIATION] = (as_floats(y, origin) - per_row(high - origin) - per_row(low)) / unit(
             spread
         )
         found[TOTAL], found[WEIGHT] = found[DEVIATION] ** 2, 1
         weights = 1.0 if chunk.weights is None else chunk.weights
-        found *= weights / per_row(totals.in_units(totals.weight, 0))
+        found *= weights / per_row(moments.in_units(moments.weight, 0))
     return found
 
 
@@ -66,7 +66,7 @@ def by_pieces(function: Callable[[Chunk, Piece], Any], chunk: Chunk) -> list[Any
 
 def cluster_shares(solutions: Sequence[Solution], cluster: str) -> tuple[Ints, Floats]:
     """Return the group of each cluster, in order, and the clusters' shares as (series, cluster)."""
-    return cluster_sums(solutions[0].observations, cluster, partial(_by_piece, solutions))
+    return cluster_sums(solutions[0].rows, cluster, partial(_by_piece, solutions))
 
 
 def _by_piece(solutions: Sequence[Solution], chunk: Chunk) -> Iterator[tuple[slice, Floats]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.containers import as_array, library_of
@@ -15,7 +16,6 @@ from goodfit.data.numbers import as_floats, gaps_in
 from goodfit.data.opening import open_arrays, open_source
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, UndefinedWarning, quoted
-from goodfit.kernels.compiled import Floats
 from goodfit.solvers.solution import Solution
 
 
@@ -36,9 +36,9 @@ def new_rows(
     solution: Solution, data: Any, weights: Any = None, labels: tuple[str, ...] = ()
 ) -> Chunk:
     """A bare array is the only predictor, or has a column for each. Gaps give NaN predictions."""
-    solution.observations.require_rows()
-    wanted = solution.predictors | Columns((), labels)
-    old = solution.observations.survey.firsts.values
+    solution.rows.require_some()
+    wanted = solution.mean.predictors | Columns((), labels)
+    old = solution.rows.counts.firsts.values
     is_series = library_of(data) == "pandas" and len(getattr(data, "axes", ())) == 1
     if is_series and data.index.dtype.kind == "O" and set(wanted.names) & set(data.index):
         data = data.to_dict()  # one row of a frame, under its column names
@@ -50,10 +50,10 @@ def new_rows(
             data = {name: [value] for name, value in data.items()}
         source = open_new(data, wanted.names)
     # The response's other columns and the weights' are read if they are there.
-    request = solution.observations.request
-    helpful = request.weights.expression.columns if request.weights else ()
-    optional = [n for n in helpful if n not in solution.response.expression.columns]
-    optional += solution.response.expression.columns[1:]
+    selection = solution.rows.selection
+    helpful = selection.weights.columns if selection.weights else ()
+    optional = [n for n in helpful if n not in solution.response.columns]
+    optional += solution.response.columns[1:]
     wanted |= Columns(tuple(name for name in optional if name in source.names))
     own = Columns(*(tuple(map(source.find, names)) for names in wanted))
     chunk = chunks.concatenate(
@@ -62,27 +62,23 @@ def new_rows(
     values = {
         name: chunk.values[found] for name, found in zip(wanted.values, own.values, strict=True)
     }
-    for name in solution.predictors.values:
+    for name in solution.mean.predictors.values:
         now, then = ("dates" if v[name].dtype.kind == "M" else "numbers" for v in (values, old))
         if now != then and not gaps_in(values[name]).all():
             raise GoodfitError(f"{name!r} holds {now}, but held {then} in the fit. Give {then}.")
     found = {
         name: chunk.labels[found] for name, found in zip(wanted.labels, own.labels, strict=True)
     }
-    if solution.needs_own_rows:
+    if solution.mean.needs_own_rows:
         values = _own_values(solution, values)
     given = None if weights is None else np.broadcast_to(as_floats(as_array(weights)), len(chunk))
     return replace(chunk, values=values, labels=found, weights=given)
 
 
 def _own_values(solution: Solution, values: dict[str, Any]) -> dict[str, Any]:
-    own = solution.observations.held
-    names = solution.predictors.values
-    if (
-        own is None
-        or len(solution) > 1
-        or not all(np.array_equal(own.values[n], values[n]) for n in names)
-    ):
+    own = solution.rows.gather()
+    names = solution.mean.predictors.values
+    if len(solution) > 1 or not all(np.array_equal(own.values[n], values[n]) for n in names):
         raise GoodfitError(
             "The function's value at one x depends on the others, so it is known only at the "
             "fitted rows. For other x, call the function itself with the fit's params."
@@ -92,7 +88,7 @@ def _own_values(solution: Solution, values: dict[str, Any]) -> dict[str, Any]:
 
 def where_determined(solution: Solution, chunk: Chunk) -> Floats:
     """Return 1 for each new row whose prediction the data determine, and NaN for the others."""
-    gaps = [gaps_in(chunk.values[name]) for name in solution.predictors.values]
+    gaps = [gaps_in(chunk.values[name]) for name in solution.mean.predictors.values]
     undetermined = solution.undetermined(chunk)
     if undetermined.any():
         message = (

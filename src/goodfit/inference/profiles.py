@@ -1,55 +1,53 @@
 """Profile-likelihood intervals: how far a parameter can move, the others following, before the
-residual sum has risen by (t·sigma)²."""
+residual sum has risen by (t·sigma)² (Bates and Watts, 1988)."""
 
 import math
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.families import distributions
-from goodfit.kernels.compiled import Floats
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.solvers.nonlinear.minimise import MOST_ROWS_IN_A_KERNEL
-from goodfit.solvers.nonlinear.problems import FINISH, MEASURE, ONLY, Driven, Problem, load
-from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.nonlinear.problems import FINISH, MEASURE, ONLY, Problem, Streamed, load
+from goodfit.solvers.nonlinear.solution import CurveSolution
+from goodfit.solvers.solution import Solution
 
 _FOLLOW = FINISH._replace(evaluations=200, projections=200, tolerance=1e-7)
 
 
-def can_profile(solution: CurveSolution) -> bool:
+def can_profile(solution: Solution) -> TypeGuard[CurveSolution]:
     """A profile takes dozens of passes, and rests on the classical error model."""
-    plain = solution.errors is None and not solution.curve.shared
-    return (
-        plain
-        and solution.observations.held is not None
-        and not metrics.is_exact(solution.totals)[0]
-    )
+    plain = isinstance(solution, CurveSolution) and not (solution.sandwich or solution.shared)
+    return plain and solution.rows.quick and not metrics.is_exact(solution.moments)[0]
 
 
 def profile_intervals(solution: CurveSolution, level: float) -> Floats:
     """Return (parameter, low or high); infinite where the data set no limit."""
-    curve, rows = solution.curve, solution.observations.checked()
-    df = likelihood.df_resid(solution.totals)[0]
+    curve, rows = solution.mean, solution.rows.checked()
+    df = likelihood.df_resid(solution.moments)[0]
     critical = float(distributions.t_critical(df, level))
     limits = np.full((len(curve.names), 2), np.nan)
     if not (solution.converged[0] and df > 0):
         return limits
     problem: Problem = load(curve, solution.response, rows.sample(MOST_ROWS_IN_A_KERNEL))
     if rows.n[0] > MOST_ROWS_IN_A_KERNEL:
-        problem = Driven(problem, solution.response, rows)  # type: ignore[arg-type]
+        problem = Streamed(problem, solution.response, rows)  # type: ignore[arg-type]
     best = np.empty(len(curve.names))
     best[curve.places] = solution.params[0]
     rss = problem.descend(ONLY, best[None], MEASURE).rss[0]
-    redundant = solution.totals.p[0] < curve.free.sum()
+    redundant = solution.moments.p[0] < curve.free.sum()
     for place, j in enumerate(curve.places.tolist()):
-        if redundant and solution.loose[0, place]:
+        if redundant and solution.unidentified[0, place]:
             limits[place] = curve.lower[j], curve.upper[j]
         elif curve.free[j] and not math.isnan(solution.estimates[0, place]):
             step = critical * solution.std_errors[0, place]
             if not step > 0:
                 size = abs(best[j]) or problem.units[0] * 1e-6
-                step = size * (2 if solution.loose[0, place] else 0.01)
+                step = size * (2 if solution.unidentified[0, place] else 0.01)
             for side, direction in enumerate((-1, 1)):
                 profile = _Profile(problem, best, j, rss, rss / df * critical**2)
                 limits[place, side] = profile.limit(direction * float(step))

@@ -7,15 +7,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.data.keys import used_groups
 from goodfit.errors import GoodfitError, unknown
 from goodfit.families import distributions
 from goodfit.inference.contributions import DEVIATION, TOTAL, WEIGHT, cluster_shares, shares
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics.moments import Totals
+from goodfit.metrics.moments import Moments
 from goodfit.solvers.resampling import STACKED_ROWS, check_count, refit_each
 from goodfit.solvers.solution import Solution
 
@@ -24,7 +24,7 @@ _MOST_RESAMPLED_ROWS = 1_000_000
 
 
 def r2_interval(
-    totals: Totals,
+    moments: Moments,
     get_solution: Callable[[], Solution],
     cluster: str | None,
     level: float,
@@ -38,10 +38,10 @@ def r2_interval(
         raise unknown("method", str(method), METHODS)
     check_count("seed", seed, 0)
     check_count("resamples", resamples, 20)
-    fvu, n, p = metrics.fvu(totals)[0], totals.n[0], totals.p[0]
+    fvu, n, p = metrics.fvu(moments)[0], moments.n[0], moments.p[0]
     if np.isnan(fvu) or n <= np.fmax(p, 2):
         return np.nan, np.nan
-    if fvu == 0 or metrics.is_exact(totals)[0]:
+    if fvu == 0 or metrics.is_exact(moments)[0]:
         return float(1 - fvu), float(1 - fvu)
     with np.errstate(all="ignore"):
         if method == "bootstrap":
@@ -49,7 +49,7 @@ def r2_interval(
         elif cluster:
             variance, df = _jackknife(cluster_shares([get_solution()], cluster)[1])
         else:
-            whole = totals if np.isfinite(totals.e4[0]) else get_solution().totals
+            whole = moments if np.isfinite(moments.e4[0]) else get_solution().moments
             variance, df = _delta_method(whole, np.fmax(p, 1))
         centre = np.log(fvu)
         if p >= 1:
@@ -58,13 +58,13 @@ def r2_interval(
             variance += 2 * (p - 1) / (n - p) / (n - 1)
         margin = distributions.t_critical(df, level) * np.sqrt(variance)
         low, high = -np.expm1(centre + margin), np.maximum(-np.expm1(centre - margin), 1 - fvu)
-    if p >= 1 and metrics.decomposes(totals)[0]:
+    if p >= 1 and metrics.decomposes(moments)[0]:
         low = np.maximum(low, min(0.0, 1 - fvu))
     return float(low), float(high)
 
 
 def _df(concentration: float, most: float) -> float:
-    """Return Satterthwaite's degrees of freedom, from the larger sum of squared shares.
+    """Return Satterthwaite's (1946) degrees of freedom, from the larger sum of squared shares.
 
     The variance rests on fourth powers, so it is uncertain when a few rows hold much of RSS or
     TSS. For normal data the concentration is 3/n, and the degrees of freedom are n/4. That
@@ -73,10 +73,10 @@ def _df(concentration: float, most: float) -> float:
     return min(5 + 0.75 / concentration, most)
 
 
-def _delta_method(totals: Totals, p: float) -> tuple[float, float]:
-    n, rss, tss = totals.n[0], metrics.unexplained(totals)[0], totals.yy[0]
-    concentration = max(totals.e4[0] / rss / rss, totals.d4[0] / tss / tss)
-    variance = metrics.fvu_log_variance(totals)[0] * (1 + concentration) * n / (n - p)
+def _delta_method(moments: Moments, p: float) -> tuple[float, float]:
+    n, rss, tss = moments.n[0], metrics.unexplained(moments)[0], moments.yy[0]
+    concentration = max(moments.e4[0] / rss / rss, moments.d4[0] / tss / tss)
+    variance = metrics.fvu_log_variance(moments)[0] * (1 + concentration) * n / (n - p)
     return variance, _df(concentration, n - p)
 
 
@@ -101,7 +101,7 @@ def _bootstrap(
     solution: Solution, cluster: str | None, seed: int, resamples: int
 ) -> tuple[float, float]:
     """Return the variance of ln(fvu) over resamples of the rows or clusters."""
-    rows = solution.observations
+    rows = solution.rows
     if rows.n[0] > _MOST_RESAMPLED_ROWS:
         raise GoodfitError(
             f"A bootstrap of {rows.n[0]:,} rows would take too long. Use method='analytic', which "
@@ -131,7 +131,7 @@ def _bootstrap(
 
 def _resampled(solution: Solution, chunk: Chunk, parts: Floats, counts: Ints) -> Floats:
     """Return ln(fvu), less that of all the rows, given how often each row is drawn."""
-    if solution.kind == "predictions":
+    if not solution.is_fitted:
         return _log_fvu(parts @ counts.T.astype(float))
     refitted = refit_each(solution, chunk, counts)
-    return np.asarray(np.log(metrics.fvu(refitted.totals) / metrics.fvu(solution.totals)))
+    return np.asarray(np.log(metrics.fvu(refitted.moments) / metrics.fvu(solution.moments)))

@@ -1,24 +1,26 @@
 """Shapley (LMG) shares of R²: each term's gain, averaged over the orders in which terms can enter.
 
 An interaction enters only after its margins, so the shares do not depend on reference levels.
+The method is that of Lindeman, Merenda and Gold (1980).
 """
 
 import math
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats
 from goodfit.inference.anova import TermSums
-from goodfit.kernels.compiled import Bools, Floats
-from goodfit.solvers.linear.solve import LinearSolution, solve_linear
+from goodfit.solvers.linear.solution import LinearSolution
+from goodfit.solvers.linear.solve import solve_linear
 
 MOST_EXACT_TERMS = 15
 
 
 def shapley(solution: LinearSolution, seed: int) -> tuple[Floats, Floats]:
     """Return the shares, and their standard errors from sampling orders: zero when exact."""
-    design = solution.design.free_of_references()
-    if design.terms != solution.design.terms:
-        rows = solution.observations.checked()
+    design = solution.mean.free_of_references()
+    if design.terms != solution.mean.terms:
+        rows = solution.rows.checked()
         solution = solve_linear(solution.model, solution.response, design, rows)
     sums = TermSums(solution)
     if len(sums.terms) <= MOST_EXACT_TERMS:

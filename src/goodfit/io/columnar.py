@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
 from goodfit.errors import GoodfitError, unknown
+from goodfit.frozen import lazy
 from goodfit.io.base import Batch
 from goodfit.io.columns import ColumnKind
 from goodfit.io.content import Content
@@ -87,11 +87,11 @@ class ColumnarFile:
             raise unknown("column", name, self.names)
         return self.names.index(name)
 
-    @cached_property
+    @lazy
     def _text_columns(self) -> list[int]:
         return [i for i, t in enumerate(self._types) if t in (pl.String, pl.Categorical, pl.Enum)]
 
-    @cached_property
+    @lazy
     def _sample(self) -> list[list[str]]:
         with self._reading():
             head = self._frame().select(pl.nth(self._text_columns)).head(SAMPLE_ROWS).collect()
@@ -100,7 +100,7 @@ class ColumnarFile:
             for name in self.names
         ]
 
-    @cached_property
+    @lazy
     def _converter(self) -> Converter:
         return Converter(self._sample, self._scan, self._options)
 
@@ -127,7 +127,7 @@ class ColumnarFile:
             return pl.scan_ipc(store, glob=False, hive_partitioning=False)
         return self._stream.lazy()
 
-    @cached_property
+    @lazy
     def _stream(self) -> pl.DataFrame:
         return pl.read_ipc_stream(self._content.store)
 

@@ -13,40 +13,40 @@ _PIECE = 1 << 19
 _EXPONENT_BITS = 0x7FF << 52
 
 
-class Look(NamedTuple):
-    checksum: int
+class Checksum(NamedTuple):
+    value: int
     finite: bool
 
 
-def look_at(values: NDArray[Any]) -> Look:
+def checksum_of(values: NDArray[Any]) -> Checksum:
     if values.flags.f_contiguous:
         values = values.T
     step = max(1, _PIECE * len(values) // max(values.size, 1))
-    looks: list[Look] = []
+    parts: list[Checksum] = []
     run_tasks(
-        lambda start: _look_at_piece(values[start : start + step]),
+        lambda start: _of_piece(values[start : start + step]),
         range(0, len(values), step),
-        lambda _, look: looks.append(look),
+        lambda _, part: parts.append(part),
     )
-    return Look(hash(tuple(looks)), all(look.finite for look in looks))
+    return Checksum(hash(tuple(parts)), all(part.finite for part in parts))
 
 
-def _look_at_piece(values: NDArray[Any]) -> Look:
+def _of_piece(values: NDArray[Any]) -> Checksum:
     flat = np.ascontiguousarray(values).reshape(-1)
     if flat.dtype == np.float64:
-        return Look(*_look(flat.view(np.int64)))
+        return Checksum(*_checksum(flat.view(np.int64)))
     if flat.dtype.itemsize == 8 or flat.nbytes % 8 == 0:
-        checksum = _look(flat.view(np.int64))[0]
+        value = _checksum(flat.view(np.int64))[0]
     else:
-        checksum = zlib.crc32(flat.view(np.uint8).data)
-    return Look(checksum, flat.dtype.kind != "f" or bool(np.isfinite(flat).all()))
+        value = zlib.crc32(flat.view(np.uint8).data)
+    return Checksum(value, flat.dtype.kind != "f" or bool(np.isfinite(flat).all()))
 
 
 @kernel
-def _look(bits: InIndices) -> tuple[int, bool]:
-    checksum = largest = 0
+def _checksum(bits: InIndices) -> tuple[int, bool]:
+    value = largest = 0
     for i in range(len(bits)):
         # Folding the halves lets a change of sign count; the odd factor makes the order count.
-        checksum += (bits[i] ^ (bits[i] >> 32)) * (2 * i + 1)
+        value += (bits[i] ^ (bits[i] >> 32)) * (2 * i + 1)
         largest = max(largest, bits[i] & _EXPONENT_BITS)
-    return checksum, largest != _EXPONENT_BITS
+    return value, largest != _EXPONENT_BITS

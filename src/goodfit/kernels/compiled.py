@@ -18,6 +18,7 @@ from numba.core import event, types
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
+from goodfit.arrays import Floats, Ints
 from goodfit.progress import LISTENER
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -38,10 +39,6 @@ def aligned_zeros(rows: int, width: int) -> NDArray[np.float64]:
     return raw[start : start + rows * width].reshape(rows, width)
 
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-
 # Inputs are declared read-only, so that arrays lent by polars or pandas need no second signature.
 # Numba does not convert the fields of a named tuple, so those are declared as they are.
 InVector = Annotated[Floats, array_type(float, readonly=True)]
@@ -53,6 +50,9 @@ Vector = Annotated[Floats, array_type(float)]
 Matrix = Annotated[Floats, array_type(float, 2)]
 Stack = Annotated[Floats, array_type(float, 3)]
 Indices = Annotated[Ints, array_type(np.int64)]
+
+# The tests set this, so that a wrong array shows as an error and not as a wrong number.
+CHECK_ALL = False
 
 # Reference counting is off: with no allocation it only slows the small loops down.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -70,7 +70,24 @@ def inlined(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls. Arrays of another type or layout are refused."""
+    return _on_first_call(function, lambda dispatcher: dispatcher)
+
+
+def trusting_kernel(function: Function) -> Function:
+    """Compile a function whose arrays are all made by goodfit or by `contiguous`, unchecked.
+
+    Numba's check of their types would take longer than a small fit.
+    """
+    return _on_first_call(function, lambda d: d if CHECK_ALL else d.get_overload(d.signatures[0]))
+
+
+def compile_ahead(function: Any) -> None:
+    """Put a kernel in the cache without calling it."""
+    _compile(function.__wrapped__)
+
+
+def _on_first_call(function: Function, entry: Callable[[Any], Any]) -> Function:
     compiled = None
 
     @functools.wraps(function)
@@ -78,7 +95,7 @@ def kernel(function: Function) -> Function:
         nonlocal compiled
         if compiled is None:
             with global_compiler_lock:
-                compiled = compiled or _compile(function)
+                compiled = compiled or entry(_compile(function))
         return compiled(*arguments)
 
     return cast(Function, call)

@@ -18,7 +18,7 @@ from goodfit.kernels.compiled import (
     aligned_zeros,
     inlined,
     inner,
-    kernel,
+    trusting_kernel,
 )
 from goodfit.kernels.lanes import (
     WIDTH,
@@ -34,6 +34,7 @@ from goodfit.kernels.lanes import (
     total,
     where,
 )
+from goodfit.kernels.threads import per_thread
 
 TILE = 4
 _SPARE = 8  # keeps the columns of a block from sharing cache sets
@@ -41,9 +42,11 @@ _SPARE = 8  # keeps the columns of a block from sharing cache sets
 Four = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
-def block_space(columns: int) -> Matrix:
-    """Return scratch space for one block of rows of the working columns."""
-    return aligned_zeros(columns + TILE, (512 if columns <= 160 else 256) + _SPARE)
+@per_thread
+def block_space(columns: int) -> tuple[Matrix, Matrix]:
+    """Return scratch space for one block of rows of the working columns, and their remainders."""
+    shape = columns + TILE, (512 if columns <= 160 else 256) + _SPARE
+    return aligned_zeros(*shape), aligned_zeros(*shape)
 
 
 @inner
@@ -74,7 +77,7 @@ def _fetch_weights(w: InVector, low: int, count: int, out: Vector) -> None:
         out[i] = 0.0
 
 
-@kernel
+@trusting_kernel
 def fold(
     x: InStrided,
     y: InVector,
@@ -199,7 +202,7 @@ def _add_exact_products(
             high[j, k], low[j, k] = dd.add((high[j, k], low[j, k]), (total(coarse), total(fine)))
 
 
-@kernel
+@trusting_kernel
 def combine(
     x: InStrided,
     y: InVector,
@@ -238,7 +241,7 @@ def combine(
                     store(block[column], i, value[0])
             for i in range(count):
                 out[first + i] = sums[i] + errors[i]
-            if len(gradients):
+            if gradients.size:
                 _fetch_weights(w, first, count, weighted)
                 for i in range(0, padded, WIDTH):
                     weight, result = load(weighted, i), load(sums, i) + load(errors, i)

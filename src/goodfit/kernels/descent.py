@@ -1,13 +1,24 @@
 """Least squares for curves whose rows are in memory: many groups, and many starts for each."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from goodfit.kernels import marquardt
-from goodfit.kernels.compiled import Indices, Matrix, Stack, Vector, inner, kernel
+from goodfit.kernels.compiled import (
+    Indices,
+    InIndices,
+    Matrix,
+    Stack,
+    Vector,
+    inner,
+    trusting_kernel,
+)
 from goodfit.kernels.lanes import WIDTH, load, load_padded, store
 from goodfit.kernels.marquardt import Solver, Status
-from goodfit.kernels.tape import BLOCK, Steps, put_numbers, put_rows, run, times
+from goodfit.kernels.tape import BLOCK, Steps, put_numbers, put_rows, registers_of, run, times
+from goodfit.kernels.threads import per_thread
 
 
 class Program(NamedTuple):
@@ -22,11 +33,11 @@ class Program(NamedTuple):
     linear: int  # how many parameters are linear; they come first
 
 
-class Rows(NamedTuple):
+class Points(NamedTuple):
     columns: Matrix
     y: Vector
     roots: Vector  # roots of the weights, in units that give each group's y a length near 1
-    starts: Indices
+    starts: InIndices
 
 
 class Jobs(NamedTuple):
@@ -38,6 +49,9 @@ class Jobs(NamedTuple):
     status: Indices
     factors: Stack  # R at the best points, if there is room
 
+    def at(self, places: Any) -> "Jobs":
+        return Jobs._make(array[places] for array in self)
+
 
 class Space(NamedTuple):
     registers: Matrix
@@ -46,8 +60,37 @@ class Space(NamedTuple):
     loaded: Indices  # the first row of the block that the registers hold
 
 
+@per_thread
+def workspace(registers: int, k: int, linear: int) -> tuple[Space, Solver]:
+    """Return scratch space for a curve of k parameters. The caller sets the solver's bounds."""
+    factor, loaded = np.empty((linear + 1, linear + 1)), np.empty(1, np.int64)
+    space = Space(registers_of(registers), registers_of(k + 1), factor, loaded)
+    return space, Solver.of(np.empty(k), np.empty(k))
+
+
+@trusting_kernel
+def weigh(points: Points, units: Vector, tss: Vector) -> None:
+    """Put the roots of the weights in each group's units, and give its total sum of squares."""
+    _, y, roots, starts = points
+    for group in range(len(units)):
+        first, last = starts[group], starts[group + 1]
+        unit = units[group] = units[group] or 1.0
+        scale, total, mean, squares = 1 / roots[first], 0.0, 0.0, 0.0
+        for i in range(first, last):
+            # Relative to the first, since the squares of the roots could underflow.
+            relative = (roots[i] * scale) * (roots[i] * scale)
+            total, mean, roots[i] = total + relative, mean + relative * y[i], roots[i] / unit
+        mean /= total
+        for i in range(first, last):
+            deviation = (y[i] - mean) * roots[i]
+            squares += deviation * deviation
+        tss[group] = squares
+
+
 @inner
-def _fold(p: Program, rows: Rows, group: int, params: Vector, space: Space, factor: Matrix) -> None:
+def _fold(
+    p: Program, rows: Points, group: int, params: Vector, space: Space, factor: Matrix
+) -> None:
     """Fold [J | r] into `factor`, whose size says whether all columns or the linear are wanted."""
     count, registers = len(factor) - 1, space.registers
     marquardt.clear(factor)
@@ -71,7 +114,7 @@ def _fold(p: Program, rows: Rows, group: int, params: Vector, space: Space, fact
 
 
 @inner
-def _project(p: Program, rows: Rows, group: int, space: Space, s: Solver) -> float:
+def _project(p: Program, rows: Points, group: int, space: Space, s: Solver) -> float:
     # From zero: a wild guess at an amplitude would round the data away.
     for j in range(p.linear):
         s.trial[j] = min(max(0.0, s.lower[j]), s.upper[j])
@@ -79,10 +122,10 @@ def _project(p: Program, rows: Rows, group: int, space: Space, s: Solver) -> flo
     return marquardt.project(space.linear_factor, s)
 
 
-@kernel
+@trusting_kernel
 def descend(
     p: Program,
-    rows: Rows,
+    rows: Points,
     jobs: Jobs,
     evaluations: int,
     projections: int,
@@ -93,7 +136,8 @@ def descend(
     """Improve each job's parameters with at most so many evaluations of all derivatives.
 
     Before each of the first `projections` of them, the linear parameters are solved for exactly
-    (variable projection). With no evaluations, that alone is done, which screens a start.
+    (the variable projection of Golub and Pereyra, 1973). With no evaluations, that alone is done,
+    which screens a start.
     """
     k, state = len(s.best), s.state[0]
     put_numbers(p.constants, space.registers[len(rows.columns) + k :], BLOCK)

@@ -1,4 +1,7 @@
-"""Numbers of about 106 bits, held as the unevaluated sum (high, low) of two floats or lanes."""
+"""Numbers of about 106 bits, held as the unevaluated sum (high, low) of two floats or lanes.
+
+The algorithms are those of Dekker (1971), with Knuth's two-sum.
+"""
 
 from typing import Any, TypeAlias
 

@@ -1,4 +1,4 @@
-"""exp and log on whole lanes, to one unit in the last place.
+"""exp and log on whole lanes, to about one unit in the last place.
 
 They dominate the cost of most curves, and the C library's versions take one number at a time.
 """

@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Bools
 from goodfit.kernels import double_double as dd
 from goodfit.kernels.compiled import (
-    Bools,
     InMatrix,
     InVector,
     Matrix,
@@ -21,8 +21,9 @@ from goodfit.kernels.compiled import (
     array_type,
     inlined,
     inner,
-    kernel,
+    trusting_kernel,
 )
+from goodfit.kernels.threads import per_thread
 
 # A column is aliased when what is left of it could be rounding: of the stored values themselves,
 # or of a sum that was worked out elsewhere and saved with 15 digits.
@@ -33,7 +34,7 @@ class Solved(NamedTuple):
     """One entry per group. Only `basis` and `residual` are in working coordinates."""
 
     params: Matrix  # 0 where aliased
-    spread: Stack  # spread.T @ spread is the inverse of XᵀWX
+    covariance_factor: Stack  # F, such that FᵀF is the inverse of XᵀWX
     basis: Stack  # a row per orthonormal direction of the design; zero rows otherwise
     basis_low: Stack
     residual: Matrix  # the combination that gives the residuals
@@ -41,24 +42,30 @@ class Solved(NamedTuple):
     gains: Matrix  # the sum of squares that each working column removes, then the rest; scaled
     kept: Annotated[Bools, array_type(bool, 2)]  # by column of the design
     has_constant: Annotated[Bools, array_type(bool)]
+    rank: Vector
     fvu_with_constant: Vector
     amplification: Vector  # how much the cancellation magnifies relative errors in a column
 
     @classmethod
     def empty(cls, groups: int, columns: int, params: int) -> "Solved":
+        zeros, square, row = np.zeros, (groups, columns - 1, columns - 1), (groups, columns)
         return cls(
-            np.zeros((groups, params)),
-            np.zeros((groups, columns - 1, params)),
-            np.zeros((groups, columns - 1, columns - 1)),
-            np.zeros((groups, columns - 1, columns - 1)),
-            np.zeros((groups, columns)),
-            np.zeros((groups, columns)),
-            np.zeros((groups, columns)),
-            np.zeros((groups, params), bool),
-            np.zeros(groups, bool),
-            np.zeros(groups),
-            np.zeros(groups),
+            zeros((groups, params)),
+            zeros((groups, columns - 1, params)),
+            zeros(square),
+            zeros(square),
+            zeros(row),
+            zeros(row),
+            zeros(row),
+            zeros((groups, params), bool),
+            zeros(groups, bool),
+            zeros(groups),
+            zeros(groups),
+            zeros(groups),
         )
+
+    def of_groups(self, groups: slice) -> "Solved":
+        return Solved._make(array[groups] for array in self)
 
 
 class Work(NamedTuple):
@@ -75,22 +82,37 @@ class Work(NamedTuple):
     noise: Vector
     pivots: Vector  # squared length of what is left of each column; 0 if aliased
 
-    @classmethod
-    def of(cls, columns: int) -> "Work":
-        return cls(*np.empty((4, columns, columns)), *np.empty((8, columns)))
+
+def new_work(columns: int) -> Work:
+    return Work(*np.empty((4, columns, columns)), *np.empty((8, columns)))
 
 
-@kernel
+workspace = per_thread(new_work)
+
+
+@trusting_kernel
 def solve(
     high: Stack,
     low: Stack,
     shifts: InMatrix,
     origins: InVector,
     scales: InMatrix,
+    largest: Matrix,
     out: Solved,
     work: Work,
-) -> None:
-    """Solve each group. The design has an intercept if `out` has room for one."""
+) -> bool:
+    """Solve each group. The design has an intercept if `out` has room for one.
+
+    Any `largest` magnitudes of the columns are raised to those of their shifts. Return whether
+    they are all so near 1 that their products were safe.
+    """
+    safe = True
+    for group in range(len(largest)):
+        for k in range(largest.shape[1]):
+            size = largest[group, k] = max(
+                largest[group, k], abs(shifts[group, k]) * largest[group, 0]
+            )
+            safe &= (size == 0) | ((size > 1e-60) & (size < 1e60))
     # A literal argument would make Numba compile the function once more, hence np.int64.
     columns = len(origins)
     intercept = out.params.shape[1] == columns - 1
@@ -114,7 +136,7 @@ def solve(
         for j in range(columns - 1):
             if work.pivots[j]:
                 unit = 1 / math.sqrt(work.pivots[j])
-                _in_design_terms(j, first, unit, 1.0, scale, work, out.spread[group, j])
+                _in_design_terms(j, first, unit, 1.0, scale, work, out.covariance_factor[group, j])
                 out.gains[group, j] = (work.products[j, -1] * unit) ** 2
                 for k in range(j + 1):
                     entry = work.basis[j, k], work.basis_low[j, k]
@@ -122,11 +144,13 @@ def solve(
                     out.basis[group, j, k], out.basis_low[group, j, k] = entry
             if j >= first:
                 out.kept[group, j - first] = work.pivots[j] > 0 or (j == stand_in > 0)
+                out.rank[group] += out.kept[group, j - first]
         out.gains[group, -1] = work.pivots[-1]
         _in_design_terms(columns - 1, first, -1.0, scale[-1], scale, work, out.params[group])
         for k in range(columns):
             out.residual[group, k] = work.basis[-1, k] * (scale[k] / scale[-1])
             out.residual_low[group, k] = work.basis_low[-1, k] * (scale[k] / scale[-1])
+    return safe
 
 
 @inner
@@ -234,4 +258,4 @@ def _in_design_terms(
     for k in range(first, len(scale) - 1):
         own = (work.basis[j, k], work.basis_low[j, k]) if k else (0.0, 0.0)
         value = dd.add(own, dd.multiply(part, (work.constant[k], work.constant_low[k])))
-        out[k - first] = value[0] * unit * (scale[k] / divisor)
+        out[k - first] = value[0] * unit * (scale[k] / divisor) + 0.0  # never -0.0

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from goodfit.kernels.compiled import Indices, InIndices, Ints, kernel
+from goodfit.arrays import Ints
+from goodfit.kernels.compiled import Indices, InIndices, kernel
 from goodfit.kernels.threads import run_tasks
 
 _PIECE = 1 << 20

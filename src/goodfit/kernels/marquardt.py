@@ -3,6 +3,8 @@
 A pass over the rows folds [J | r] into an upper-triangular R by Householder reflections; such
 factors merge by stacking. `advance` takes the factor at the trial point and names the next trial,
 so rows in memory, in a stream or on a cluster all drive the same solver.
+
+The scaling of the parameters is Moré's (1978), and the update of the damping Nielsen's (1999).
 """
 
 import math
@@ -15,7 +17,6 @@ from numpy.typing import NDArray
 from goodfit.kernels.compiled import (
     InVector,
     Matrix,
-    Stack,
     Vector,
     array_type,
     inlined,
@@ -48,7 +49,6 @@ class Status(IntEnum):
     UNDEFINED = 4  # the model or a derivative is not finite at the start
 
 
-Flags = Annotated[NDArray[np.bool_], array_type(bool, 2)]
 _NUMBERS = (
     "rss damping growth promised size tolerance evaluations earlier_rss earlier_promise streak"
 )
@@ -275,7 +275,7 @@ def _is_level(s: Solver) -> bool:
 
 @inner
 def _extrapolate(s: Solver) -> None:
-    """Near the minimum, correct the trial point by Anderson's secant method.
+    """Near the minimum, correct the trial point by Anderson's (1965) secant method.
 
     Gauss-Newton steps ignore the residuals' curvature, and so close in only by a constant factor.
     """
@@ -364,28 +364,3 @@ def decide(s: Solver, rows: int, undamped: int) -> int:
 def advance(s: Solver, rows: int) -> int:
     """`decide`, for passes that are driven from Python."""
     return decide(s, rows, 0)
-
-
-@kernel
-def invert(factors: Stack, held: Flags, lengths: Matrix, inverses: Stack, s: Solver) -> None:
-    """Give each factor's column lengths, and its transposed inverse for columns of unit length.
-
-    Held columns are left out: they become unit vectors of their own.
-    """
-    k = len(s.best)
-    for job in range(len(factors)):
-        factor, inverse = factors[job], inverses[job]
-        clear(s.damped)
-        clear(s.stack)
-        for j in range(k):
-            lengths[job, j] = column_length(factor, j)
-            s.stack[j, k + j] = held[job, j]
-            for i in range(0 if held[job, j] else j + 1):
-                s.stack[j, i] = factor[i, j] / lengths[job, j]
-        absorb(s.damped, s.stack, k, 2 * k)
-        for column in range(k):
-            for j in range(column, -1, -1):
-                rest = 1.0 if j == column else 0.0
-                for i in range(j + 1, column + 1):
-                    rest -= s.damped[j, i] * inverse[column, i]
-                inverse[column, j] = rest / s.damped[j, j]

@@ -20,6 +20,7 @@ from goodfit.kernels.compiled import (
     inner,
     kernel,
     record_type,
+    trusting_kernel,
 )
 from goodfit.kernels.lanes import (
     WIDTH,
@@ -32,6 +33,7 @@ from goodfit.kernels.lanes import (
     prefetch,
     total,
 )
+from goodfit.kernels.threads import per_thread
 
 COUNTS = ("n", "missing", "invalid")
 UNITS = ("exponent", "weight_exponent")
@@ -44,8 +46,8 @@ SECOND_ORDER = ("weight", "yy", "ff", "ee", "yf", "ef", "abs_e", "max_e")
 FOURTH_ORDER = ("w2", "d1", "d2", "d3", "d4", "e2", "e2d1", "e2d2", "e4")
 MOMENTS = record_type(COUNTS + UNITS + MEANS + SECOND_ORDER + FOURTH_ORDER)
 
-Moments = Annotated[NDArray[np.void], array_type(MOMENTS)]
-InMoments = Annotated[NDArray[np.void], array_type(MOMENTS, readonly=True)]
+Records = Annotated[NDArray[np.void], array_type(MOMENTS)]
+InRecords = Annotated[NDArray[np.void], array_type(MOMENTS, readonly=True)]
 Record: TypeAlias = Any
 
 USABLE, REMOVED, MISSING, INVALID = range(4)
@@ -56,12 +58,18 @@ _NO_EXPONENT = -1000
 _ONES = np.ones(BLOCK)
 
 
-def fold_space() -> tuple[Moments, Matrix]:
+@per_thread
+def fold_space() -> tuple[Records, Matrix]:
     """Return scratch space for `fold`."""
     return np.empty(1, MOMENTS), np.empty((3, BLOCK))
 
 
-@kernel
+def empty_records(groups: int) -> Records:
+    """Return empty records. NumPy is slow to make them from their own type."""
+    return np.ndarray(groups, MOMENTS, np.zeros(groups * (MOMENTS.itemsize // 8)))
+
+
+@trusting_kernel
 def fold(
     y: InVector,
     other: InVector,
@@ -69,8 +77,8 @@ def fold(
     starts: InIndices,
     residuals_given: bool,
     fourth_order: bool,
-    states: Moments,
-    spare: Moments,
+    states: Records,
+    spare: Records,
     kept: Matrix,
 ) -> None:
     """Add each group's rows to its state. `other` is f, or e if `residuals_given`.
@@ -254,7 +262,7 @@ def _fourth_order(
 
 
 @kernel
-def merge(states: Moments, others: InMoments, places: InIndices, spare: Moments) -> None:
+def merge(states: Records, others: InRecords, places: InIndices, spare: Records) -> None:
     """Add others[i] to states[places[i]]."""
     for i in range(len(others)):
         state = states[places[i]]
@@ -267,7 +275,7 @@ def merge(states: Moments, others: InMoments, places: InIndices, spare: Moments)
 
 @inner
 def _absorb(a: Record, b: Record) -> None:
-    """Add b to a by Chan's pairwise update; b is used up."""
+    """Add b to a by the pairwise update of Chan, Golub and LeVeque (1983); b is used up."""
     if a.n == 0:
         a.exponent, a.weight_exponent = b.exponent, b.weight_exponent
         a.mean_y, a.mean_f, a.mean_e = b.mean_y, b.mean_f, b.mean_e

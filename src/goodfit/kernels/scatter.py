@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
+from goodfit.arrays import Bools
 from goodfit.kernels.compiled import (
-    Bools,
     Indices,
     InIndices,
     InVector,
@@ -23,7 +23,7 @@ from goodfit.kernels.moments import (
     INVALID,
     MISSING,
     USABLE,
-    Moments,
+    Records,
     in_range,
     recentre,
     row_status,
@@ -120,7 +120,7 @@ def _add(
 
 
 @kernel
-def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
+def finish(tallies: Tallies, states: Records, doubtful: Flags) -> None:
     """Write the tallies into empty states, and flag those that lost digits or left the range."""
     for index in range(len(tallies)):
         group, state = tallies[index], states[index]
@@ -140,7 +140,7 @@ def finish(tallies: Tallies, states: Moments, doubtful: Flags) -> None:
 
 
 @kernel
-def close_up(states: Moments, places: Indices) -> int:
+def close_up(states: Records, places: Indices) -> int:
     """Move the states that saw a row to the front. Note where they were, and return their count."""
     count = 0
     for index in range(len(states)):

@@ -3,11 +3,13 @@
 Group g is rows starts[g] to starts[g + 1]. One fit is one group.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from goodfit.kernels.compiled import Floats, Indices, InIndices, Ints, kernel
+from goodfit.arrays import Floats, Ints, everywhere
+from goodfit.kernels.compiled import Indices, InIndices, kernel
 
 
 class Piece(NamedTuple):
@@ -18,8 +20,11 @@ class Piece(NamedTuple):
     starts: Ints  # counted from the piece's first row
 
 
+@lru_cache(maxsize=256)
 def one_group(n: int) -> Ints:
-    return np.array([0, n])
+    starts = np.array([0, n])
+    starts.flags.writeable = False
+    return starts
 
 
 def pieces(starts: Ints, size: int) -> list[Piece]:
@@ -73,6 +78,14 @@ def group_sums(values: Floats, starts: Ints) -> Floats:
 
 def reduce_groups(function: np.ufunc, values: Floats, starts: Ints, empty: float) -> Floats:
     filled = starts[1:] > starts[:-1]
+    if everywhere(filled):
+        return np.asarray(function.reduceat(values, starts[:-1]), float)
     reduced = np.full((len(filled), *values.shape[1:]), empty)
     reduced[filled] = function.reduceat(values, starts[:-1][filled])
     return reduced
+
+
+@lru_cache(maxsize=64)
+def piece_rows(columns: int) -> int:
+    """Return how many rows of so many columns stay in the cache."""
+    return min(max((1 << 19) // (columns + 1), 4096), 1 << 16)

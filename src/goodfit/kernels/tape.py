@@ -21,8 +21,8 @@ from goodfit.kernels.compiled import (
     array_type,
     inlined,
     inner,
-    kernel,
     record_type,
+    trusting_kernel,
 )
 from goodfit.kernels.lanes import (
     WIDTH,
@@ -35,6 +35,7 @@ from goodfit.kernels.lanes import (
     store,
     where,
 )
+from goodfit.kernels.threads import per_thread
 
 BLOCK = 128
 
@@ -74,9 +75,12 @@ STEP = record_type(("op", "target", "left", "right"), np.uint32)
 Steps = Annotated[NDArray[np.void], array_type(STEP)]
 
 
-def register_space(count: int) -> Matrix:
+def registers_of(count: int) -> Matrix:
     """Return registers that are aligned, and spaced so as not to share cache sets."""
     return aligned_zeros(count, BLOCK + 8)
+
+
+register_space = per_thread(registers_of)
 
 
 @inlined
@@ -192,7 +196,7 @@ def put_rows(columns: InMatrix, low: int, rows: int, registers: Matrix) -> None:
             store(registers[index], i, load_padded(column, i, column[0]))
 
 
-@kernel
+@trusting_kernel
 def evaluate(
     steps: Steps,
     constants: InVector,

@@ -2,11 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import lru_cache
+from typing import Generic, TypeVar
 
 from goodfit.errors import GoodfitError
 from goodfit.progress import tracked
@@ -18,14 +18,18 @@ _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 _pool = ThreadPoolExecutor(256, thread_name_prefix="goodfit")
 
 
-@contextmanager
-def limited_to(threads: int | None) -> Iterator[None]:
+class limited_to:
     """Use this many threads. None leaves it to GOODFIT_THREADS, or else uses every core."""
-    token = _limit.set(_limit.get() if threads is None else _checked(threads))
-    try:
-        yield
-    finally:
-        _limit.reset(token)
+
+    def __init__(self, threads: int | None) -> None:
+        self._threads = threads
+
+    def __enter__(self) -> None:
+        self._token = None if self._threads is None else _limit.set(_checked(self._threads))
+
+    def __exit__(self, *_: object) -> None:
+        if self._token:
+            _limit.reset(self._token)
 
 
 def thread_count() -> int:
@@ -101,3 +105,10 @@ def _replace_pool() -> None:
 # A forked child has the parent's pool object but none of its threads.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_replace_pool)
+
+
+class per_thread(threading.local, Generic[Result]):
+    """Keep scratch space for each thread's next call with the same sizes."""
+
+    def __init__(self, make: Callable[..., Result]) -> None:
+        self.of: Callable[..., Result] = lru_cache(maxsize=8)(make)

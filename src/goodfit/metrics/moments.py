@@ -1,83 +1,110 @@
 """The state that every metric is a formula over, with one entry per group."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import wraps
-from typing import Any
+import math
+from collections import namedtuple
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from goodfit.kernels.compiled import Floats
-from goodfit.kernels.moments import MOMENTS, Moments
+from goodfit.arrays import Floats, anywhere
+from goodfit.families.family import GAUSSIAN, Family
+from goodfit.frozen import lazy
 
-Formula = Callable[["Totals"], Any]
+
+class _Field:
+    """One field of the records. It is spread thinly over memory, so it is gathered once."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, moments: "Moments", owner: type | None = None) -> Any:
+        moments.__dict__[self._name] = np.ascontiguousarray(moments.records[self._name])
+        return moments.__dict__[self._name]
 
 
-@dataclass(frozen=True, eq=False)
-class Totals:
-    """Moments, and what else is known about the model. `totals.yy` is the moments' field."""
+@dataclass(eq=False)
+class Moments:
+    """The kernels' records (see `kernels.moments`), and what else is known about the model."""
 
-    moments: Moments
+    records: NDArray[np.void]
     rank: Floats | None = None
-    baseline: Moments | float | None = None  # the moments of y against it, or its constant value
-    log_weights: Floats | float = 0.0
+    baseline: "Moments | float | None" = None  # of y against it, or its constant value
+    log_weights: Floats | None = None
+    family: Family = GAUSSIAN
     # When groups share parameters, they share one estimate of the error too: (sigma, df).
     pooled_error: tuple[float, float] | None = None
-    known: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def __getattr__(self, name: str) -> Floats:
-        if name not in (MOMENTS.names or ()):
-            raise AttributeError(name)
-        # A field of many records is spread thinly over memory, so it is gathered once.
-        self.__dict__[name] = np.ascontiguousarray(self.moments[name])
-        return self.__dict__[name]  # type: ignore[no-any-return]
+    is_scalar: ClassVar[bool] = False
+    _first: ClassVar[Any] = None
+
+    n, missing, invalid, weight = _Field(), _Field(), _Field(), _Field()
+    exponent, weight_exponent = _Field(), _Field()
+    mean_y, mean_y_low, mean_f, mean_e = _Field(), _Field(), _Field(), _Field()
+    yy, ff, ee, yf, ef = _Field(), _Field(), _Field(), _Field(), _Field()
+    abs_e, max_e, d4, e2d2, e4 = _Field(), _Field(), _Field(), _Field(), _Field()
 
     def __len__(self) -> int:
-        return len(self.moments)
+        return len(self.records)
 
-    def __getitem__(self, groups: Any) -> "Totals":
+    def __getitem__(self, groups: Any) -> "Moments":
         parts = {
-            name: getattr(self, name) for name in ("moments", "rank", "baseline", "log_weights")
+            name: getattr(self, name) for name in ("records", "rank", "baseline", "log_weights")
         }
-        return replace(
-            self, **{k: v[groups] for k, v in parts.items() if isinstance(v, np.ndarray)}
-        )
+        parts = {k: v[groups] for k, v in parts.items() if isinstance(v, np.ndarray | Moments)}
+        return replace(self, **parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @lazy
+    def known(self) -> dict[str, Any]:
+        """The metrics that have been worked out."""
+        return {}
 
     @property
-    def p(self) -> Floats:
+    def p(self) -> Any:
         return np.full(len(self), np.nan) if self.rank is None else self.rank
 
-    def in_units(self, value: Floats, power: int, weighted: float = 1) -> Floats:
+    @property
+    def sum_log_weights(self) -> Any:
+        return 0.0 if self.log_weights is None else self.log_weights
+
+    def first(self) -> "Moments":
+        """Return the first group's, as plain numbers. Formulas are far quicker on those."""
+        if self._first is None:
+            baseline, rank, logs = self.baseline, self.rank, self.log_weights
+            self.__dict__["_first"] = _NEW(
+                _scalar_type(self.records.dtype.names),
+                (
+                    *self.records.item(0),
+                    math.nan if rank is None else rank.item(0),
+                    0.0 if logs is None else logs.item(0),
+                    baseline.first() if isinstance(baseline, Moments) else baseline,
+                    self.family,
+                    self.pooled_error,
+                ),
+            )
+        return self._first  # type: ignore[no-any-return]
+
+    def in_units(self, value: Any, power: int, weighted: float = 1) -> Any:
         """Return a number with the dimension of w^weighted · y^power in the user's units."""
-        if not (self.exponent.any() or self.weight_exponent.any()):
+        scaled = (self.exponent != 0) | (self.weight_exponent != 0)
+        if scaled is False or not anywhere(scaled):
             return value
         exponent = power * self.exponent + weighted * self.weight_exponent
         whole = np.floor(exponent)
         return np.ldexp(value * np.exp2(exponent - whole), whole.astype(np.int64))
 
 
-METRICS: dict[str, Formula] = {}
+_NEW = tuple.__new__
 
 
-def derived(formula: Formula) -> Formula:
-    """Work a formula out once per state. NaN is an answer here, not an accident."""
-
-    @wraps(formula)
-    def remembered(totals: Totals) -> Any:
-        if formula.__name__ not in totals.known:
-            with np.errstate(all="ignore"):
-                totals.known[formula.__name__] = formula(totals)
-        return totals.known[formula.__name__]
-
-    return remembered
-
-
-def metric(formula: Formula) -> Formula:
-    """Publish a formula under its name. It is NaN for a group with no rows, or with no fit."""
-
-    @wraps(formula)
-    def where_defined(totals: Totals) -> Any:
-        return np.where(totals.weight > 0, formula(totals), np.nan)
-
-    METRICS[formula.__name__] = derived(where_defined)
-    return METRICS[formula.__name__]
+@cache
+def _scalar_type(names: tuple[str, ...]) -> Any:
+    """Return a named tuple that stands in for `Moments` in a formula."""
+    others = "p", "sum_log_weights", "baseline", "family", "pooled_error"
+    members = {"__slots__": (), "is_scalar": True, "in_units": Moments.in_units}
+    return type("ScalarMoments", (namedtuple("Record", names + others),), members)

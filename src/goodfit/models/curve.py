@@ -1,29 +1,30 @@
 """A curve with the user's start values and bounds, arranged for the solver."""
 
-import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from numbers import Real
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from goodfit.data.chunk import Chunk
+from goodfit.arrays import Bools, Floats
+from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError, unknown
-from goodfit.kernels.compiled import Bools, Floats, Ints
+from goodfit.models.derivatives import evaluator, program
 from goodfit.models.equation import Equation
 from goodfit.models.expression import Expression
 from goodfit.models.functions import ROW, BlackBox
-from goodfit.solvers.nonlinear.starts import scale_inference
+from goodfit.models.mean import MeanFunction
+from goodfit.models.spec import Constraints
+from goodfit.models.symmetry import exchangeable
 
 Form = Equation | BlackBox
 
 
-@dataclass(frozen=True, eq=False)
-class Curve:
+@dataclass(eq=False)
+class Curve(MeanFunction):
     """The arrays are in the solver's order: linear parameters first, shared ones last."""
 
     form: Form
@@ -34,26 +35,39 @@ class Curve:
     lower: Floats
     upper: Floats
 
+    kind = "curve"
+
+    def __post_init__(self) -> None:
+        form = self.form
+        # Where each of the form's parameters is in the solver's order.
+        self.places = np.array([self.names.index(name) for name in form.params])
+        self.free = self.lower < self.upper
+        self._free_places = {name: j for j, name in enumerate(self.names) if self.free[j]}
+        self.free_count = len(self._free_places)
+        self.is_started = not np.isnan(self.start).any()  # every parameter has a start
+        # Which parameters need a start value.
+        self.searched = self.free & (np.arange(len(self.names)) >= self.linear)
+        self.periodic, kinked = _structure(form.expression)
+        # Which parameters move a corner, made by min, max, abs or a comparison.
+        self.kinked = np.array([name in kinked for name in self.names])
+        self.has_corners, self.needs_search = bool(self.kinked.any()), bool(self.searched.any())
+        self.exchangeable = exchangeable(form.expression)
+        monotone = all(part.entry.monotone for part in form.components)
+        # Whether a minimum that fits well can be trusted without a search for a better one.
+        self.simple = bool(self.searched.sum() <= 2) and monotone and not self.periodic
+        if not form.is_opaque:
+            self.program = program(form.expression, self.names, self.linear)
+        self.needs_own_rows = form.context is not None
+        # The columns that the form is evaluated from, on its own rows.
+        self.inputs = (*form.columns, *[ROW] * self.needs_own_rows)
+
     @classmethod
-    def of(
-        cls,
-        form: Form,
-        start: Mapping[str, Any],
-        bounds: Mapping[str, Any],
-        fixed: Mapping[str, Any],
-        shared: tuple[str, ...] = (),
-    ) -> "Curve":
-        for name in (*start, *bounds, *fixed, *shared):
-            if name not in form.params:
-                if name in form.columns:
-                    raise GoodfitError(
-                        f"{name!r} is a column, not a parameter. Rename one of them."
-                    )
-                raise unknown("parameter", str(name), form.params)
+    def of(cls, form: Form, constraints: Constraints) -> "Curve":
+        _check_names(form, constraints.names)
         limits = dict.fromkeys(form.params, (-math.inf, math.inf))
         for part in form.components:
             limits.update({part.names[name]: (0.0, math.inf) for name in part.entry.positive})
-        limits.update({name: _bounds(name, pair) for name, pair in bounds.items()})
+        limits.update(constraints.bounds)
         for part in (part for part in form.components if part.entry.plateaus):
             # Otherwise the plateaus could change names, and so slip past the bound.
             bottom, top = (part.names[name] for name in part.entry.plateaus)
@@ -61,84 +75,79 @@ class Curve:
             if floor < below and above < ceiling and floor < ceiling:
                 limits[bottom] = floor, min(below, ceiling)
                 limits[top] = max(above, floor), ceiling
-        for name, value in {**form.fixed, **fixed}.items():
-            limits[name] = (_number(f"The fixed value of {name!r}", value),) * 2
-        starts = {name: _number(f"The start of {name!r}", value) for name, value in start.items()}
-        for name, (low, high) in limits.items():
-            if low == high:
-                starts[name] = low
-            elif name in bounds and name in starts and not low <= starts[name] <= high:
-                raise GoodfitError(
-                    f"The start of {name!r}, {starts[name]:g}, is outside its bounds ({low:g}, "
-                    f"{high:g}). Move it inside, or leave it out."
-                )
-        local = [name for name in form.params if name not in shared]
+        for name, value in (*form.fixed.items(), *constraints.fixed):
+            limits[name] = value, value
+        local = [name for name in form.params if name not in constraints.shared]
         free = tuple(name for name in local if limits[name][0] < limits[name][1])
-        linear = _linear(form.expression, free) if isinstance(form, Equation) else ()
-        names = tuple(dict.fromkeys([*linear, *local, *shared]))
+        linear = _linear(form.expression, free)
+        names = tuple(dict.fromkeys([*linear, *local, *constraints.shared]))
         lower, upper = np.array([limits[name] for name in names]).T.copy()
-        given = np.array([starts.get(name, math.nan) for name in names])
-        return cls(form, names, len(linear), len(set(shared)), given, lower, upper)
+        start = np.where(lower == upper, lower, np.nan)
+        return cls(form, names, len(linear), len(set(constraints.shared)), start, lower, upper)
+
+    def starting_at(
+        self, values: Iterable[tuple[str, float]], bounded: Collection[str] = ()
+    ) -> "Curve":
+        """Return the curve with these starts. Those of `bounded` parameters must lie inside."""
+        start = self.start.tolist()
+        for name, value in values:
+            if (j := self._free_places.get(name)) is None:
+                _check_names(self.form, [name])
+                continue
+            start[j] = value
+            if name in bounded and not self.lower[j] <= value <= self.upper[j]:
+                raise GoodfitError(
+                    f"The start of {name!r}, {value:g}, is outside its bounds "
+                    f"({self.lower[j]:g}, {self.upper[j]:g}). Move it inside, or leave it out."
+                )
+        # All that was derived from the rest still holds.
+        other = object.__new__(Curve)
+        other.__dict__ = self.__dict__.copy()
+        other.start, other.is_started = np.array(start), not math.isnan(sum(start))
+        return other
+
+    def learn(self, rows: object) -> "Curve":
+        return self
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """The columns that the form is evaluated from, on its own rows."""
-        bound = isinstance(self.form, BlackBox) and self.form.context is not None
-        return (*self.form.columns, *[ROW] * bound)
+    def params(self) -> tuple[str, ...]:
+        return self.form.params
+
+    @property
+    def predictors(self) -> Columns:
+        return Columns(self.form.columns)
+
+    @property
+    def shared_names(self) -> tuple[str, ...]:
+        return self.names[len(self.names) - self.shared :]
 
     def columns(self, chunk: Chunk) -> dict[str, Floats]:
         return {name: as_floats(chunk.values[name]) for name in self.inputs if name in chunk.values}
 
-    @cached_property
-    def places(self) -> Ints:
-        """Where each of the form's parameters is in the solver's order."""
-        return np.array([self.names.index(name) for name in self.form.params])
+    def value(self, chunk: Chunk, params: Any) -> Floats:
+        """Each parameter, in the form's order, is one number or has a value for each row."""
+        return self.form.evaluate(self.columns(chunk), params, len(chunk.rows.ids))[0]  # type: ignore[no-any-return]
 
-    @cached_property
-    def free(self) -> Bools:
-        return self.lower < self.upper
+    def jacobian(self, chunk: Chunk, params: Floats) -> Floats:
+        return self.form.evaluate(self.columns(chunk), params, len(chunk), True)[1:]
 
-    @cached_property
-    def searched(self) -> Bools:
-        """Which parameters need a start value."""
-        return self.free & (np.arange(len(self.names)) >= self.linear)
+    def derive(self, name: str, params: Floats) -> Floats:
+        """Return a derived quantity and its derivatives (rows) for each set of parameters."""
+        by = tuple(("param", param) for param in self.params)
+        values = dict(zip(self.params, np.transpose(params), strict=True))
+        return evaluator(self.form.derived[name], by)({}, values, len(params))
 
-    @cached_property
-    def periodic(self) -> bool:
-        return isinstance(self.form, Equation) and _is_periodic(self.form.expression)
+    def is_defined(self, chunk: Chunk) -> Bools:
+        doses = any(part.entry.doses for part in self.form.components)
+        return np.asarray(np.all([(x >= 0) | (not doses) for x in self.columns(chunk).values()], 0))
 
-    @cached_property
-    def routes(self) -> dict[int, scale_inference.Route]:
-        """How each searched parameter gets a size, in an order in which that can be done."""
-        if not isinstance(self.form, Equation):
-            return {}
-        wanted = tuple(itertools.compress(self.names, self.searched))
-        fixed = tuple(itertools.compress(self.names, ~self.free))
-        found = scale_inference.plan(self.form.expression, wanted, fixed)
-        return {self.names.index(name): route for name, route in found}
 
-    @cached_property
-    def phases(self) -> Bools:
-        return np.isin(range(len(self.names)), [j for j, r in self.routes.items() if r.is_phase])
-
-    @cached_property
-    def kinked(self) -> Bools:
-        """Which parameters move a corner of the curve, made by min, max, abs or a comparison."""
-        found = np.zeros(len(self.names), bool)
-        if isinstance(self.form, Equation):
-            items = self.form.expression.items
-            corners = [item.op in ("min", "max", "abs", "<") for item in items]
-            for j, name in enumerate(self.names if any(corners) else ()):
-                found[j] = np.any(
-                    np.array(corners) & self.form.expression.depends_on("param", [name])
-                )
-        return found
-
-    @cached_property
-    def simple(self) -> bool:
-        """Whether a minimum that fits well can be trusted without a search for a better one."""
-        monotone = all(part.entry.monotone for part in self.form.components)
-        return self.searched.sum() <= 2 and monotone and not self.periodic
+def _check_names(form: Form, names: Iterable[str]) -> None:
+    for name in names:
+        if name in form.columns and name not in form.params:
+            raise GoodfitError(f"{name!r} is a column, not a parameter. Rename one of them.")
+        if name not in form.params:
+            raise unknown("parameter", str(name), form.params)
 
 
 @lru_cache(maxsize=512)
@@ -151,26 +160,9 @@ def _linear(expression: Expression, candidates: tuple[str, ...]) -> tuple[str, .
 
 
 @lru_cache(maxsize=512)
-def _is_periodic(expression: Expression) -> bool:
-    pairs = zip(expression.items, expression.depends_on("param"), strict=True)
-    return any(item.op in ("sin", "cos", "tan") and varies for item, varies in pairs)
-
-
-def _number(what: str, value: Any) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise GoodfitError(f"{what} is {value!r}. Give a finite number.")
-    return float(value)
-
-
-def _bounds(name: str, pair: Any) -> tuple[float, float]:
-    try:
-        low, high = pair
-        low = -math.inf if low is None else float(low)
-        high = math.inf if high is None else float(high)
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if not (low <= high and low < math.inf and high > -math.inf):
-        raise GoodfitError(
-            f"The bounds of {name!r} are {pair!r}. Give (low, high), with None for an open end."
-        )
-    return low, high
+def _structure(expression: Expression) -> tuple[bool, frozenset[str]]:
+    """Return whether a parameter is inside a periodic function, and those inside a corner."""
+    items, varies = expression.items, expression.depends_on("param")
+    periodic = any(item.op in ("sin", "cos", "tan") and varies[at] for at, item in enumerate(items))
+    corners = [at for at, item in enumerate(items) if item.op in ("min", "max", "abs", "<")]
+    return periodic, frozenset(name for at in corners for name in expression.part(at).params)

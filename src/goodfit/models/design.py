@@ -2,20 +2,23 @@
 
 import itertools
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Any, ClassVar
+from functools import lru_cache, reduce
+from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats
 from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.numbers import as_floats, origin_of
-from goodfit.data.rows import Observations
-from goodfit.kernels.compiled import Floats
+from goodfit.data.numbers import FLOAT, as_floats, origin_of
+from goodfit.data.rows import Rows
+from goodfit.frozen import lazy
 from goodfit.models import variables
 from goodfit.models.encodings import Encoding, Levels, Number, Powers, Splines, learn
 from goodfit.models.formula import MOST_COLUMNS, Terms, too_wide
+from goodfit.models.mean import MeanFunction
 
 INTERCEPT = "Intercept"
 
@@ -48,8 +51,10 @@ class Product:
         return Term(self.name, frozenset(encoding.name for encoding, _ in self.parts), columns)
 
     def columns(self, chunk: Chunk) -> Sequence[Any]:
-        if self.origin and isinstance(encoding := self.parts[0][0], Number):
-            return [encoding.quantity.from_origin(chunk)]
+        encoding, full = self.parts[0]
+        if len(self.parts) == 1:
+            measured = isinstance(encoding, Number) and not full and encoding.quantity
+            return [measured.from_origin(chunk)] if measured else encoding.columns(chunk, full)
         columns = [encoding.columns(chunk, full) for encoding, full in self.parts]
         return [reduce(np.multiply, combination) for combination in _crossed(columns)]
 
@@ -59,31 +64,67 @@ def _crossed(lists: Sequence[Sequence[Any]]) -> list[tuple[Any, ...]]:
     return [combination[::-1] for combination in itertools.product(*lists[::-1])]
 
 
-@dataclass(frozen=True)
-class FormulaDesign:
+class Design(MeanFunction):
+    intercept: bool
+    origins: Floats  # what `matrix` subtracts from each column
+
+    kind = "linear"
+    is_linear = True
+    factors: Sequence[Levels] = ()
+
+    @property
+    @abstractmethod
+    def terms(self) -> tuple[Term, ...]: ...
+
+    @abstractmethod
+    def matrix(self, chunk: Chunk) -> Floats:
+        """Return a row for each column of the design but the intercept, less its origin."""
+
+    def relearn(self, rows: Rows) -> "Design":
+        return self
+
+    def free_of_references(self) -> "Design":
+        return self
+
+    @lazy
+    def params(self) -> tuple[str, ...]:
+        names = [INTERCEPT] * self.intercept + [n for term in self.terms for n in term.columns]
+        if len(set(names)) < len(names):
+            # A column called Intercept, or one factor under two codings.
+            names = [name + "'" * names[:place].count(name) for place, name in enumerate(names)]
+        return tuple(names)
+
+    def jacobian(self, chunk: Chunk, params: Floats) -> Floats:
+        constant = np.ones((int(self.intercept), len(chunk)))
+        return np.vstack([constant, self.matrix(chunk) + self.origins[:, None]])
+
+    @property
+    def is_straight(self) -> bool:
+        names = (name for term in self.terms for name in term.variables)
+        return not any(
+            name.startswith(("log", "ln(")) and name not in self.predictors.names for name in names
+        )
+
+
+@dataclass(eq=False)
+class FormulaDesign(Design):
     formula: Terms[variables.Variable]
+    intercept: bool
     products: tuple[Product, ...]
 
-    @classmethod
-    def learn(cls, formula: Terms[variables.Variable], rows: Observations) -> "FormulaDesign":
-        used = dict.fromkeys(variable for term in formula.terms for variable in term)
-        encodings = {variable: learn(variable, rows) for variable in used}
-        products, width = [], int(formula.intercept)
-        spanned: list[set[variables.Variable]] = [set()] if formula.intercept else []
-        for term in formula.terms:
-            parts = []
-            for variable in term:
-                spans = _is_spanned({*term} - {variable}, spanned)
-                parts.append((encodings[variable], variables.is_factor(variable) and not spans))
-            products.append(Product(tuple(parts)))
-            spanned.append(set(term))
-            width += math.prod(len(encoding.suffixes(full)) for encoding, full in parts)
-            if width > MOST_COLUMNS:
-                raise too_wide(products[-1].name, f"{width:,}")
-        return cls(formula, tuple(products))
+    def __post_init__(self) -> None:
+        pairs = zip(self.products, self.terms, strict=True)
+        self.origins = np.array([product.origin for product, term in pairs for _ in term.columns])
+        encodings = [encoding for product in self.products for encoding, _ in product.parts]
+        self.factors = list({e.name: e for e in encodings if isinstance(e, Levels)}.values())
+        self.learns_span = any(
+            _moves_span(encoding, self.intercept and len(product.parts) == 1)
+            for product in self.products
+            for encoding, _ in product.parts
+        )
 
-    def relearn(self, rows: Observations) -> "FormulaDesign":
-        return FormulaDesign.learn(self.formula, rows)
+    def relearn(self, rows: Rows) -> "FormulaDesign":
+        return Formula(self.formula._replace(intercept=self.intercept)).learn(rows)
 
     def free_of_references(self) -> "FormulaDesign":
         """Return the same model such that no term's columns lean on those of a sibling term.
@@ -96,45 +137,28 @@ class FormulaDesign:
             leans = [variables.is_factor(v) and {*term} - {v} not in present for v in term]
             parts = zip(product.parts, leans, strict=True)
             products.append(Product(tuple((e, full or lean) for (e, full), lean in parts)))
-        return FormulaDesign(self.formula, tuple(products))
+        return FormulaDesign(self.formula, self.intercept, tuple(products))
 
-    @property
-    def learns_span(self) -> bool:
-        """Whether the span of the columns depends on the rows that they were learnt from."""
-        return any(
-            _moves_span(encoding, self.intercept and len(product.parts) == 1)
-            for product in self.products
-            for encoding, _ in product.parts
-        )
+    def is_defined(self, chunk: Chunk) -> Bools:
+        parts = (encoding for product in self.products for encoding, _ in product.parts)
+        values = [e.quantity.unchecked(chunk) for e in parts if not isinstance(e, Levels)]
+        return np.asarray(np.isfinite(np.reshape(values, (-1, len(chunk)))).all(axis=0))
 
-    @property
-    def factors(self) -> list[Levels]:
-        encodings = (encoding for product in self.products for encoding, _ in product.parts)
-        return list({e.name: e for e in encodings if isinstance(e, Levels)}.values())
-
-    @property
-    def intercept(self) -> bool:
-        return self.formula.intercept
-
-    @cached_property
+    @lazy
     def terms(self) -> tuple[Term, ...]:
         return tuple(product.term() for product in self.products)
-
-    @cached_property
-    def origins(self) -> Floats:
-        pairs = zip(self.products, self.terms, strict=True)
-        return np.array([product.origin for product, term in pairs for _ in term.columns])
 
     @property
     def predictors(self) -> Columns:
         return columns_of(self.formula)
 
     def matrix(self, chunk: Chunk) -> Floats:
-        """Return a row for each column of the design but the intercept, less its origin."""
         matrix = np.empty((len(self.origins), len(chunk)))
-        columns = (column for product in self.products for column in product.columns(chunk))
-        for target, column in zip(matrix, columns, strict=True):
-            target[:] = column
+        place = 0
+        for product in self.products:
+            for column in product.columns(chunk):
+                matrix[place] = column
+                place += 1
         return matrix
 
 
@@ -164,33 +188,15 @@ def columns_of(formula: Terms[variables.Variable]) -> Columns:
     return Columns(tuple(values), tuple(labels))
 
 
-@dataclass(frozen=True)
-class MatrixDesign:
+@dataclass(eq=False)
+class MatrixDesign(Design):
     """The caller's own matrix, which is read in place."""
 
     name: str
     intercept: bool
     origins: Floats
 
-    factors: ClassVar[Sequence[Levels]] = ()
-    learns_span: ClassVar[bool] = False
-
-    @classmethod
-    def learn(cls, name: str, intercept: bool, rows: Observations) -> "MatrixDesign":
-        first = rows.survey.firsts.values[name]
-        columns = first.reshape(len(first), -1).T
-        if len(columns) + intercept > MOST_COLUMNS:
-            raise too_wide(name, f"{len(columns) + intercept:,}")
-        exact = first.dtype == np.float64
-        return cls(name, intercept, np.array([0.0 if exact else origin_of(c) for c in columns]))
-
-    def relearn(self, rows: Observations) -> "MatrixDesign":
-        return self
-
-    def free_of_references(self) -> "MatrixDesign":
-        return self
-
-    @cached_property
+    @lazy
     def terms(self) -> tuple[Term, ...]:
         names = [f"x{place + 1}" for place in range(len(self.origins))]
         return tuple(Term(name, frozenset([name]), (name,)) for name in names)
@@ -200,20 +206,69 @@ class MatrixDesign:
         return Columns((self.name,))
 
     def matrix(self, chunk: Chunk) -> Floats:
-        columns = chunk.values[self.name].reshape(len(chunk), len(self.origins)).T
-        if self.origins.any():
+        values = chunk.values[self.name]
+        columns = values.T if values.ndim == 2 else values[None]
+        if columns.dtype != FLOAT and self.origins.any():
             return np.array([as_floats(*pair) for pair in zip(columns, self.origins, strict=True)])
-        return np.require(as_floats(columns), requirements="A")
+        columns = as_floats(columns)
+        return columns if columns.flags.aligned else columns.copy()
 
 
-Design = FormulaDesign | MatrixDesign
+class Formula:
+    """Terms that have yet to see the rows."""
+
+    def __init__(self, terms: Terms[variables.Variable]) -> None:
+        self._terms, self.predictors = terms, columns_of(terms)
+        self._variables = tuple(dict.fromkeys(v for term in terms.terms for v in term))
+        # Most data give the encodings that the last did, and then the same design serves.
+        self._last: tuple[list[Encoding], FormulaDesign] | None = None
+
+    def learn(self, rows: Rows) -> FormulaDesign:
+        encodings, last = [learn(variable, rows) for variable in self._variables], self._last
+        if last is None or last[0] != encodings:
+            last = self._last = (
+                encodings,
+                self._design(dict(zip(self._variables, encodings, strict=True))),
+            )
+        return last[1]
+
+    def _design(self, encodings: dict[variables.Variable, Encoding]) -> FormulaDesign:
+        formula = self._terms
+        products, width = [], int(formula.intercept)
+        spanned: list[set[variables.Variable]] = [set()] if formula.intercept else []
+        for term in formula.terms:
+            parts = []
+            for variable in term:
+                spans = _is_spanned({*term} - {variable}, spanned)
+                parts.append((encodings[variable], variables.is_factor(variable) and not spans))
+            products.append(Product(tuple(parts)))
+            spanned.append(set(term))
+            width += math.prod(len(encoding.suffixes(full)) for encoding, full in parts)
+            if width > MOST_COLUMNS:
+                raise too_wide(products[-1].name, f"{width:,}")
+        return FormulaDesign(formula, formula.intercept, tuple(products))
 
 
-def names_of(design: Design) -> tuple[str, ...]:
-    names = [INTERCEPT] * design.intercept + [
-        name for term in design.terms for name in term.columns
-    ]
-    if len(set(names)) < len(names):
-        # A column called Intercept, or one factor under two codings.
-        names = [name + "'" * names[:place].count(name) for place, name in enumerate(names)]
-    return tuple(names)
+@dataclass(frozen=True)
+class GivenMatrix:
+    """The name of a matrix that has yet to be seen."""
+
+    name: str
+    intercept: bool
+
+    @property
+    def predictors(self) -> Columns:
+        return Columns((self.name,))
+
+    def learn(self, rows: Rows) -> MatrixDesign:
+        first = rows.counts.examples.values[self.name][:1]
+        if (width := first.size) + self.intercept > MOST_COLUMNS:
+            raise too_wide(self.name, f"{width + self.intercept:,}")
+        exact = first.dtype == FLOAT
+        origins = (0.0,) * width if exact else tuple(map(origin_of, first.reshape(-1, width).T))
+        return _matrix_design(self.name, self.intercept, origins)
+
+
+@lru_cache(maxsize=64)
+def _matrix_design(name: str, intercept: bool, origins: tuple[float, ...]) -> MatrixDesign:
+    return MatrixDesign(name, intercept, np.array(origins))

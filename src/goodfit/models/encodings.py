@@ -3,21 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from goodfit.data import labels as label_columns
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
-from goodfit.data.labels import Labels, python_values, spelling
+from goodfit.data.clusters import used_levels
+from goodfit.data.labels import python_values, spelling
 from goodfit.data.numbers import origin_of
 from goodfit.data.quantiles import quantiles
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError, quoted
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.frozen import lazy
 from goodfit.models import variables
+from goodfit.models.expression import column_expression
 from goodfit.models.formula import MOST_COLUMNS, too_wide
 from goodfit.models.quantity import Quantity
 
@@ -70,7 +72,7 @@ class Levels:
             columns = np.where(codes == len(self.levels), np.nan, columns)
         return list(columns)
 
-    @cached_property
+    @lazy
     def _places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
@@ -93,7 +95,7 @@ class Levels:
 
 @dataclass(frozen=True)
 class Powers:
-    """Raw powers, or R's orthonormal polynomials by their three-term recurrence."""
+    """Raw powers, or R's orthonormal polynomials by the recurrence of Forsythe (1957)."""
 
     name: str
     quantity: Quantity
@@ -130,7 +132,7 @@ class Splines:
         count = len(self.knots) - 2 + (1 if self.natural else self.degree)
         return [f"[{place + 1}]" for place in range(count)]
 
-    @cached_property
+    @lazy
     def _basis(self) -> Any:
         from scipy.interpolate import BSpline
 
@@ -153,7 +155,7 @@ class Splines:
 Encoding = Number | Levels | Powers | Splines
 
 
-def learn(variable: variables.Variable, rows: Observations) -> Encoding:
+def learn(variable: variables.Variable, rows: Rows) -> Encoding:
     if isinstance(variable, variables.Factor):
         return _learn_levels(variable, rows)
     if isinstance(variable, variables.Numeric):
@@ -175,20 +177,24 @@ def learn(variable: variables.Variable, rows: Observations) -> Encoding:
     return Splines(variable.name, quantity, variable.natural, variable.degree, tuple(knots))
 
 
-def learn_quantity(variable: variables.Numeric, rows: Observations) -> Quantity:
-    statistics: dict[str, float] = {}
+def learn_quantity(variable: variables.Numeric, rows: Rows) -> Quantity:
+    if column := variable.expression.bare_column:
+        return _measured(variable.name, column, origin_of(rows.counts.examples.values[column]))
+    statistics = []
     for key, expression in variable.statistics:
-        part = Quantity(key, expression)
-        powers = _learn_recurrence(Powers(variable.name, part, 1), rows)
-        statistics[f"mean {key}"] = powers.centres[0]
-        statistics[f"sd {key}"] = powers.norms[1] * (rows.n.sum() / (rows.n.sum() - 1)) ** 0.5
-    column = variable.expression.bare_column
-    origin = origin_of(rows.survey.firsts.values[column]) if column else 0.0
-    return Quantity(variable.name, variable.expression, statistics, origin)
+        powers = _learn_recurrence(Powers(variable.name, Quantity(key, expression), 1), rows)
+        deviation = powers.norms[1] * (rows.n.sum() / (rows.n.sum() - 1)) ** 0.5
+        statistics += [(f"mean {key}", powers.centres[0]), (f"sd {key}", deviation)]
+    return Quantity(variable.name, variable.expression, tuple(statistics))
 
 
-def _learn_recurrence(powers: Powers, rows: Observations) -> Powers:
-    first = float(powers.quantity.from_origin(rows.survey.firsts)[0])
+@lru_cache(maxsize=1024)
+def _measured(name: str, column: str, origin: float) -> Quantity:
+    return Quantity(name, column_expression(column), (), origin)
+
+
+def _learn_recurrence(powers: Powers, rows: Rows) -> Powers:
+    first = float(powers.quantity.from_origin(rows.counts.firsts)[0])
     known = replace(powers, norms=(float(rows.n.sum()) ** 0.5,))
     for _ in range(powers.degree):
 
@@ -212,30 +218,12 @@ def _learn_recurrence(powers: Powers, rows: Observations) -> Powers:
     return known
 
 
-def used_levels(column: str, rows: Observations, most: int | None = None) -> Labels:
-    """Return each label that the rows use, once and in order."""
+def _learn_levels(factor: variables.Factor, rows: Rows) -> Levels:
+    def check(count: int) -> None:
+        if count > MOST_COLUMNS:
+            raise too_wide(factor.column, f"at least {count:,}")
 
-    def checked(labels: Labels) -> Labels:
-        used = np.flatnonzero(np.bincount(labels.indices(), minlength=1)[: len(labels.levels)])
-        if most and len(used) > most:
-            raise too_wide(column, f"at least {len(used):,}")
-        # A declared order keeps its unused levels, so that chunks still agree on it.
-        return (
-            Labels(used, labels.levels, 0, True) if labels.declared else _each(labels.levels[used])
-        )
-
-    def merge(a: Labels, b: Labels) -> Labels:
-        return checked(label_columns.concatenate([a, b]))
-
-    return _each(rows.fold(lambda chunk: checked(chunk.labels[column]), merge).tidy().levels)
-
-
-def _each(levels: Any) -> Labels:
-    return Labels(np.arange(len(levels)), levels)
-
-
-def _learn_levels(factor: variables.Factor, rows: Observations) -> Levels:
-    used = used_levels(factor.column, rows, MOST_COLUMNS)
+    used = used_levels(factor.column, rows, check)
     levels = tuple(dict.fromkeys(map(spelling, python_values(used.levels))))
     omitted = len(levels) - 1 if factor.coding == "sum" else 0
     if factor.reference is not None:

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
-import numpy as np
-
+from goodfit.arrays import Floats
 from goodfit.errors import GoodfitError, nearest, quoted
-from goodfit.kernels.compiled import Floats
-from goodfit.models.compiler import evaluator
+from goodfit.frozen import lazy
+from goodfit.models.derivatives import Evaluator, Leaf, evaluator
 from goodfit.models.expression import Builder, Expression
 from goodfit.models.library import LIBRARY, Entry
+from goodfit.models.quantity import Quantity
 from goodfit.models.syntax import MOST_CHARACTERS, Node, parse_expression
 from goodfit.models.variables import constant
 
@@ -29,6 +29,13 @@ class Component:
     x: Expression
     names: Mapping[str, str]  # of the entry's parameters and derived quantities in this curve
 
+    @lazy
+    def predictor(self) -> Quantity | None:
+        """The entry's x, unless it involves parameters."""
+        if self.x.params or not self.x.columns:
+            return None
+        return Quantity(f"The predictor of {self.entry.name}", self.x)
+
 
 @dataclass(frozen=True)
 class Equation:
@@ -38,7 +45,13 @@ class Equation:
     derived: Mapping[str, Expression] = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
 
-    @property
+    is_opaque: ClassVar[bool] = False
+    context: ClassVar[None] = None
+
+    def __hash__(self) -> int:
+        return hash(self.expression)
+
+    @lazy
     def columns(self) -> tuple[str, ...]:
         return self.expression.columns
 
@@ -46,15 +59,24 @@ class Equation:
         self, columns: Mapping[str, Any], params: Any, rows: int, slopes: bool = False
     ) -> Floats:
         """Return a row of values, then if `slopes` a row of derivatives for each parameter."""
-        by = tuple(("param", name) for name in self.params) if slopes else ()
-        values = dict(zip(self.params, params, strict=True))
-        return evaluator(self.expression, by)(columns, values, rows)
+        return (self._slopes if slopes else self._values).of(
+            [*map(columns.__getitem__, self.columns), *params], rows
+        )
 
-    def derive(self, name: str, params: Floats) -> Floats:
-        """Return a derived quantity and its derivatives (rows) for each set of parameters."""
-        by = tuple(("param", param) for param in self.params)
-        values = dict(zip(self.params, np.transpose(params), strict=True))
-        return evaluator(self.derived[name], by)({}, values, len(params))
+    @lazy
+    def _values(self) -> Evaluator:
+        return evaluator(self.expression, (), (-1,), self._inputs)
+
+    @lazy
+    def _slopes(self) -> Evaluator:
+        return evaluator(self.expression, self._inputs[len(self.columns) :], (-1,), self._inputs)
+
+    @property
+    def _inputs(self) -> tuple[Leaf, ...]:
+        return (
+            *(("column", name) for name in self.columns),
+            *(("param", name) for name in self.params),
+        )
 
 
 def read_equation(

@@ -2,12 +2,12 @@
 
 import math
 import operator
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from goodfit.errors import listed, nearest
+from goodfit.frozen import lazy
 from goodfit.models.syntax import Node
 
 UNARY = (
@@ -35,7 +35,7 @@ class Expression:
     def __hash__(self) -> int:
         return self._hash
 
-    @cached_property
+    @lazy
     def _hash(self) -> int:
         return hash(self.items)
 
@@ -43,15 +43,15 @@ class Expression:
         # Hashes of text differ between processes, so the cached one must not travel.
         return Expression, (self.items,)
 
-    @cached_property
+    @lazy
     def columns(self) -> tuple[str, ...]:
         return tuple(item.leaf for item in self.items if item.op == "column")
 
-    @cached_property
+    @lazy
     def params(self) -> tuple[str, ...]:
         return tuple(item.leaf for item in self.items if item.op == "param")
 
-    @property
+    @lazy
     def bare_column(self) -> str | None:
         return self.columns[0] if len(self.items) == 1 and self.columns else None
 
@@ -214,3 +214,10 @@ def _is_column(name: str, find: Callable[[str], str]) -> bool:
         return find(name) == name
     except ValueError:
         return False
+
+
+def opaque_expression(columns: Sequence[str], params: Sequence[str]) -> Expression:
+    """Return an expression that shows only what it depends on."""
+    leaves = [Item("column", (), name) for name in columns]
+    leaves += [Item("param", (), name) for name in params]
+    return Expression((*leaves, Item("opaque", tuple(range(len(leaves))))))

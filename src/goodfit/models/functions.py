@@ -1,57 +1,21 @@
-"""A Python function f(x, a, b, ...) as a curve, in the convention of SciPy's curve_fit.
-
-The function is first called with symbols. If it is plain NumPy arithmetic, that records an
-equation, with exact derivatives and the full start search. Otherwise it stays a black box.
-"""
+"""A Python function f(x, a, b, ...) as a curve, in the convention of SciPy's curve_fit."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from goodfit.arrays import Floats, Ints
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Floats, Ints
-from goodfit.models.equation import MOST_PARAMS, Component, Equation
-from goodfit.models.expression import UNARY, Builder, Expression
+from goodfit.frozen import lazy
+from goodfit.models.equation import MOST_PARAMS, Component
+from goodfit.models.expression import Expression, opaque_expression
 
-_UFUNCS = {
-    **{name: name for name in UNARY},
-    "add": "+",
-    "subtract": "-",
-    "multiply": "*",
-    "divide": "/",
-    "power": "^",
-    "negative": "negate",
-    "absolute": "abs",
-    "minimum": "min",
-    "maximum": "max",
-}
 _STEP = 6e-6  # the cube root of epsilon, for central differences
 ROW = "(row)"  # a column that numbers the rows, for a function that needs all of x
-
-
-class _Symbol(NDArrayOperatorsMixin):
-    def __init__(self, builder: Builder, item: int) -> None:
-        self.builder, self.item = builder, item
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        if method != "__call__" or options:
-            return NotImplemented
-        builder = self.builder
-        args = [v.item if isinstance(v, _Symbol) else builder.number(v) for v in inputs]
-        if ufunc is np.square:
-            return _Symbol(builder, builder.add("*", *args, *args))
-        return _Symbol(builder, builder.add(_UFUNCS[ufunc.__name__], *args))
-
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        raise TypeError("A symbol has no values.")
-
-    def __bool__(self) -> bool:
-        raise TypeError("A symbol has no values.")
 
 
 class Context(NamedTuple):
@@ -73,6 +37,12 @@ class BlackBox:
     fixed: Mapping[str, float] = field(default_factory=dict)
     # Set if the function uses x as a whole, as in x - x.mean() or in solving an ODE.
     context: Context | None = field(default=None, compare=False)
+
+    is_opaque: ClassVar[bool] = True
+
+    @lazy
+    def expression(self) -> Expression:
+        return opaque_expression(self.columns, self.params)
 
     def evaluate(
         self, columns: Mapping[str, Any], params: Any, rows: int, slopes: bool = False
@@ -156,17 +126,3 @@ def signature_of(
             "f(x, a, b). With *args, name the parameters in start."
         )
     return names[0], tuple(names[1:])
-
-
-def read_function(
-    function: Callable[..., Any], columns: tuple[str, ...], params: tuple[str, ...]
-) -> Equation | BlackBox:
-    builder = Builder()
-    x = [_Symbol(builder, builder.add("column", leaf=name)) for name in columns]
-    symbols = [_Symbol(builder, builder.add("param", leaf=name)) for name in params]
-    try:
-        result = function(x[0] if len(x) == 1 else tuple(x), *symbols)
-        return Equation(builder.finish(result.item), params)
-    except Exception:
-        # Whatever a symbol cannot do, numbers can. A real fault shows again when they are passed.
-        return BlackBox(function, columns, params)

@@ -7,10 +7,9 @@ Nothing heavy is imported here, so that `goodfit models` starts at once.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from goodfit.models.landmarks import Landmarks
+from goodfit.models.landmarks import Landmarks
 
 Values = Mapping[str, Any]
 
@@ -21,7 +20,7 @@ class Entry:
     about: str
     expression: str  # in x
     params: tuple[str, ...]
-    guess: Callable[["Landmarks"], Sequence[Values]]
+    guess: Callable[[Landmarks], Sequence[Values]]
     derived: Mapping[str, str] = field(default_factory=dict)
     positive: tuple[str, ...] = ()
     positions: tuple[str, ...] = ()  # parameters and derived quantities that are values of x
@@ -41,22 +40,22 @@ def entry_named(name: str) -> Entry:
     return LIBRARY[name]
 
 
-def _sigmoids(marks: "Landmarks", middle: str, slope: str, **others: float) -> list[Values]:
+def _sigmoids(marks: Landmarks, middle: str, slope: str, **others: float) -> list[Values]:
     pairs = [(marks.half_dose, steepness) for steepness in (1.0, -1.0, 2.5)]
     pairs += [(marks.dose_at(share), 1.0) for share in (0.2, 0.8)]
     return [{middle: dose, slope: steepness, **others} for dose, steepness in pairs]
 
 
-def _rates(marks: "Landmarks") -> list[Values]:
+def _rates(marks: Landmarks) -> list[Values]:
     return [{"rate": folds / marks.span} for folds in (0.3, 1.5, 5, 20, -0.3, -1.5, -5)]
 
 
-def _growth(marks: "Landmarks", middle: str) -> list[Values]:
+def _growth(marks: Landmarks, middle: str) -> list[Values]:
     places = marks.half, marks.high
     return [{middle: x, "rate": n / marks.span} for x in places for n in (4, 12, -4, -12)]
 
 
-def _peaks(marks: "Landmarks") -> list[Values]:
+def _peaks(marks: Landmarks) -> list[Values]:
     return [{"center": marks.peak, "width": share * marks.peak_width} for share in (0.3, 1)]
 
 

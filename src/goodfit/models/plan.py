@@ -1,86 +1,150 @@
-"""From a model string or function and a table's columns to something that can be solved."""
+"""A request bound to a table's columns: all that is known before any row has been read."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from goodfit.data.chunk import Columns
-from goodfit.data.rows import Observations
+from goodfit.data.cleaning import Selection
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, nearest
 from goodfit.io.columns import ColumnKind, find_column
 from goodfit.models import formula, functions, variables
 from goodfit.models.curve import Curve, Form
-from goodfit.models.design import FormulaDesign, columns_of
-from goodfit.models.encodings import learn_quantity
+from goodfit.models.design import Formula, GivenMatrix
 from goodfit.models.equation import read_equation
+from goodfit.models.formula import Terms
 from goodfit.models.library import LIBRARY
+from goodfit.models.roles import select
+from goodfit.models.spec import Constraints, Passed, Roles, Spec
 from goodfit.models.syntax import ModelText, Node, parse_model
-from goodfit.models.tracing import tried
+from goodfit.models.tracing import trace
 from goodfit.models.variables import Numeric, Variable
-from goodfit.solvers.linear.solve import solve_linear
-from goodfit.solvers.nonlinear.solve import solve_curve
-from goodfit.solvers.solution import Solution
 
 _parsed = lru_cache(maxsize=256)(parse_model)
 
 
-@dataclass(frozen=True)
-class CurveOptions:
-    start: Mapping[str, Any] = field(default_factory=dict)
-    bounds: Mapping[str, Any] = field(default_factory=dict)
-    fixed: Mapping[str, Any] = field(default_factory=dict)
-    shared: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.start, *self.bounds, *self.fixed, *self.shared]))
-
-    def only(self, names: Collection[str]) -> "CurveOptions":
-        """Return the options for these parameters alone."""
-        parts = self.start, self.bounds, self.fixed
-        start, bounds, fixed = ({k: v for k, v in part.items() if k in names} for part in parts)
-        return CurveOptions(start, bounds, fixed)
-
-    def curve(self, form: Form) -> Curve:
-        return Curve.of(form, self.start, self.bounds, self.fixed, self.shared)
-
-
-@dataclass(frozen=True)
-class LinearModel:
+class Plan(NamedTuple):
     text: str
     response: Numeric
-    terms: formula.Terms[Variable]
+    mean: Formula | GivenMatrix | Curve
+    selection: Selection
+    function: Callable[..., Any] | None = None  # that the curve was recorded from
 
-    @property
-    def columns(self) -> Columns:
-        return Columns(self.response.expression.columns) | columns_of(self.terms)
-
-    def solve(self, rows: Observations) -> Solution:
-        design = FormulaDesign.learn(self.terms, rows)
-        return solve_linear(self.text, learn_quantity(self.response, rows), design, rows)
-
-
-@dataclass(frozen=True)
-class CurveModel:
-    text: str
-    response: Numeric
-    curve: Curve
-    function: Callable[..., Any] | None = None
-
-    @property
-    def columns(self) -> Columns:
-        return Columns(self.response.expression.columns + self.curve.form.columns)
-
-    def solve(self, rows: Observations) -> Solution:
-        curve = self.curve
-        if self.function:
-            curve, rows = tried(self.function, curve, rows)
-        return solve_curve(self.text, learn_quantity(self.response, rows), curve, rows)
+    @classmethod
+    def of(
+        cls, text: str, response: Numeric, mean: Formula | GivenMatrix | Curve, roles: Selection
+    ) -> "Plan":
+        required = Columns(response.expression.columns) | mean.predictors
+        return cls(text, response, mean, replace(roles, required=required))
 
 
-Model = LinearModel | CurveModel
+class Schema:
+    """A table's columns. It notes which kinds were asked for, as a plan depends on no others."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.names, self.find = source, source.names, source.find
+        self.kinds: dict[str, ColumnKind] = {}
+
+    def kind(self, name: str) -> ColumnKind:
+        self.kinds[name] = self._source.kind(name)
+        return self.kinds[name]
+
+
+@lru_cache(maxsize=256)
+def _latest(*key: Hashable) -> list[tuple[dict[str, ColumnKind], Plan]]:
+    """Return the place of the latest plan for a request and a table's names."""
+    return []
+
+
+def plan_model(spec: Spec, source: Source) -> Plan:
+    """Return the plan of a model string."""
+    declared = spec.declared
+    place = _latest(spec.model, spec.roles, spec.constraints, declared, source.names)
+    for kinds, plan in place:
+        if not kinds or list(map(source.kind, kinds)) == list(kinds.values()):
+            return _started(plan, spec)
+    schema = Schema(source)
+    plan = _bind(spec, schema, declared)
+    place[:] = [(schema.kinds, plan)]
+    return _started(plan, spec)
+
+
+def _started(plan: Plan, spec: Spec, function: Callable[..., Any] | None = None) -> Plan:
+    if not ((spec.start or function) and isinstance(plan.mean, Curve)):
+        return plan
+    curve = plan.mean.starting_at(spec.start, dict(spec.constraints.bounds))
+    return Plan(plan.text, plan.response, curve, plan.selection, function)
+
+
+def _bind(spec: Spec, schema: Schema, declared: tuple[str, ...]) -> Plan:
+    roles, parsed = select(spec.roles, schema.names), _parsed(spec.model)
+    response = _response(parsed.response, schema.names)
+    if parsed.sign == "=":
+        equation = read_equation(parsed.body, schema.names, response.expression.columns, declared)
+        return Plan.of(spec.model, response, Curve.of(equation, spec.constraints), roles)
+    # '.' leaves out the columns that already have a part to play.
+    reserved = (*roles.by, roles.cluster or "", roles.weights.name if roles.weights else "")
+    terms = _terms(parsed, schema, response, [name for name in reserved if name])
+    if declared:
+        raise GoodfitError(
+            f"{spec.model!r} is a linear model, which has no start values, bounds or shared "
+            "parameters. Leave them out, or write it as an equation, such as 'y = a + b*x'."
+        )
+    return Plan.of(spec.model, response, Formula(terms), roles)
+
+
+def plan_function(function: Callable[..., Any], spec: Spec, source: Source) -> Plan:
+    """Columns that are not named are the function's first argument and 'y', or the only two."""
+    predictor, params = functions.signature_of(function, spec.declared)
+    named = predictor.casefold() in map(str.casefold, source.names)
+    try:
+        columns = tuple(map(source.find, spec.x or (predictor if named else "x",)))
+        others = [n for n in source.names if n not in columns and not isinstance(n, Passed)]
+        response = source.find(spec.y or (others[0] if len(others) == 1 else "y"))
+    except GoodfitError as error:
+        raise GoodfitError(f"{error} With a function, name the columns in x= and y=.") from None
+    text = f"{response} = {spec.model}({', '.join((*columns, *params))})"
+    form = trace(function, columns, params)
+    bind = _bind_form.__wrapped__ if form.is_opaque else _bind_form
+    return _started(
+        bind(text, response, form, spec.roles, spec.constraints, source.names), spec, function
+    )
+
+
+@lru_cache(maxsize=256)
+def _bind_form(
+    text: str,
+    response: str,
+    form: Form,
+    roles: Roles,
+    constraints: Constraints,
+    names: tuple[str, ...],
+) -> Plan:
+    return Plan.of(
+        text, variables.column_variable(response), Curve.of(form, constraints), select(roles, names)
+    )
+
+
+@lru_cache(maxsize=64)
+def plan_matrix(intercept: bool, roles: Roles, names: tuple[str, ...]) -> Plan:
+    """Return the plan of the column "y" on the matrix "X"."""
+    text, response = "y ~ X" if intercept else "y ~ 0 + X", variables.column_variable("y")
+    return Plan.of(text, response, GivenMatrix("X", intercept), select(roles, names))
+
+
+def plan_columns(
+    response: str, columns: Sequence[str], intercept: bool, roles: Roles, source: Source
+) -> Plan:
+    """The columns are a design already, so those of true and false are not recoded."""
+    terms = Terms(
+        [(column_term(Schema(source), name, truths=False),) for name in columns], intercept
+    )
+    text = f"{response} ~ {'' if intercept else '0 + '}."
+    return Plan.of(
+        text, variables.column_variable(response), Formula(terms), select(roles, source.names)
+    )
 
 
 def mentioned_in(model: Any) -> list[str]:
@@ -90,11 +154,12 @@ def mentioned_in(model: Any) -> list[str]:
             f"The model is a {type(model).__name__}. Give a string such as 'y ~ x' or "
             "'y = a*exp(b*x)', or a function f(x, a, b), and then the data."
         )
-    return _names_in(_parsed(model))
+    return _names_in(model)
 
 
 @lru_cache(maxsize=256)
-def _names_in(parsed: ModelText) -> list[str]:
+def _names_in(text: str) -> list[str]:
+    parsed = _parsed(text)
     return parsed.response.names() + parsed.body.names()
 
 
@@ -113,28 +178,6 @@ def parameters_in(text: str) -> set[str]:
     }
 
 
-def read_model(
-    text: str, source: Source, options: CurveOptions, reserved: Collection[str]
-) -> Model:
-    """`reserved` columns serve as weights or groups, so '.' leaves them out."""
-    parsed = _parsed(text)
-    response = _response(parsed.response, source.names)
-    if parsed.sign == "=":
-        equation = _equation(parsed.body, source.names, response.expression.columns, options.names)
-        return CurveModel(text, response, options.curve(equation))
-    terms = _terms(parsed, source, response, reserved)
-    if options.names:
-        raise GoodfitError(
-            f"{text!r} is a linear model, which has no start values, bounds or shared parameters. "
-            "Leave them out, or write it as an equation, such as 'y = a + b*x'."
-        )
-    return LinearModel(text, response, terms)
-
-
-_equation = lru_cache(maxsize=256)(read_equation)
-
-
-@lru_cache(maxsize=256)
 def _response(node: Node, columns: tuple[str, ...]) -> Numeric:
     response = variables.numeric(node, lambda name: find_column(name, columns))
     if not response.expression.columns:
@@ -142,14 +185,14 @@ def _response(node: Node, columns: tuple[str, ...]) -> Numeric:
     return response
 
 
-def column_term(source: Source, column: str, truths: bool = True) -> Variable:
+def column_term(source: Schema, column: str, truths: bool = True) -> Variable:
     if (kind := source.kind(column)) is ColumnKind.LABEL:
         return variables.Factor(column, column)
     return replace(variables.column_variable(column), truth=truths and kind is ColumnKind.TRUTH)
 
 
 def _terms(
-    parsed: ModelText, source: Source, response: Numeric, reserved: Collection[str]
+    parsed: ModelText, source: Schema, response: Numeric, reserved: Collection[str]
 ) -> formula.Terms[Variable]:
     def variable(node: Node) -> Variable:
         found = variables.variable(node, source.find, partial(column_term, source))
@@ -190,25 +233,3 @@ def _is_curve(body: Node, columns: tuple[str, ...]) -> bool:
         and len(strangers) < len(names)
         and any(has_structure or len(s) < 3 for s in strangers)
     )
-
-
-def read_function(
-    function: Callable[..., Any],
-    source: Source,
-    x: tuple[str, ...],
-    y: str | None,
-    options: CurveOptions,
-) -> CurveModel:
-    """Columns that are not named are the function's first argument and 'y', or the only two."""
-    predictor, params = functions.signature_of(function, options.names)
-    if not x:
-        x = (predictor if predictor.casefold() in map(str.casefold, source.names) else "x",)
-    try:
-        columns = tuple(map(source.find, x))
-        others = [name for name in source.names if name not in columns and not name.startswith("(")]
-        response = source.find(y or (others[0] if len(others) == 1 else "y"))
-    except GoodfitError as error:
-        raise GoodfitError(f"{error} With a function, name the columns in x= and y=.") from None
-    text = f"{response} = {getattr(function, '__name__', 'f')}({', '.join((*columns, *params))})"
-    curve = options.curve(functions.read_function(function, columns, params))
-    return CurveModel(text, variables.column_variable(response), curve, function)

@@ -1,16 +1,16 @@
 """The numbers that a column, or arithmetic on columns, has in a chunk."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk
 from goodfit.data.numbers import as_floats, gaps_in
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Floats
-from goodfit.models.compiler import evaluator
+from goodfit.models.derivatives import evaluator
 from goodfit.models.expression import Expression, column_expression
 
 
@@ -20,8 +20,12 @@ class Quantity:
 
     name: str
     expression: Expression
-    statistics: Mapping[str, float] = field(default_factory=dict)
+    statistics: tuple[tuple[str, float], ...] = ()
     origin: float = 0.0
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.expression.columns
 
     def unchecked(self, chunk: Chunk, by: str | None = None) -> Floats:
         """Return the values, or their derivative by a column, with NaN where undefined."""
@@ -30,7 +34,7 @@ class Quantity:
         columns = {name: as_floats(chunk.values[name]) for name in self.expression.columns}
         slope = (("column", by),) if by else ()
         return np.asarray(
-            evaluator(self.expression, slope)(columns, self.statistics, len(chunk))[-1]
+            evaluator(self.expression, slope)(columns, dict(self.statistics), len(chunk))[-1]
         )
 
     def __call__(self, chunk: Chunk) -> Floats:
@@ -48,9 +52,8 @@ class Quantity:
         return values
 
     def from_origin(self, chunk: Chunk) -> Floats:
-        if self.origin:
-            return as_floats(chunk.values[self.expression.columns[0]], self.origin)
-        return self(chunk)
+        column = self.expression.bare_column
+        return as_floats(chunk.values[column], self.origin) if column else self(chunk)
 
     def locate(self, chunk: Chunk, faults: Any) -> str:
         """Return, for example, "at line 4, where x = 0"."""
@@ -60,5 +63,6 @@ class Quantity:
         return f"at {chunk.rows.describe(rows[:1])}, where {' and '.join(inputs)}{others}"
 
 
+@lru_cache(maxsize=256)
 def column_quantity(column: str) -> Quantity:
     return Quantity(column, column_expression(column))

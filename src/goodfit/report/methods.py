@@ -9,7 +9,7 @@ from goodfit import findings as kinds
 from goodfit.errors import counted, listed
 from goodfit.report import digits
 from goodfit.report.summaries.fits import interval_method
-from goodfit.results.comparison import CRITERION_NAMES, Comparison
+from goodfit.results.comparison import Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.grouped import Grouped
 from goodfit.results.grouped_comparisons import GroupedComparison
@@ -17,6 +17,7 @@ from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 from goodfit.results.score import Score
+from goodfit.selection.ranking import CRITERION_NAMES
 from goodfit.version import __version__
 
 _R2 = "R² is 1 − RSS/TSS, with TSS taken about the mean of the observed values."

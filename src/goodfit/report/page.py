@@ -55,7 +55,7 @@ def write_report(
     """A command brings its own `document`. Otherwise the checks are run, if they are quick."""
     with replacing(path) as draft:
         if document is None:
-            checked = result._subject
+            checked = result.subject
             diagnosis = checked.diagnose() if checked is not None and is_quick(checked) else None
             document = summarise(result, full=True, diagnosis=diagnosis, level=level)
         subject = result.result if isinstance(result, Diagnosis | GroupedDiagnosis) else result

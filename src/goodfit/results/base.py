@@ -7,13 +7,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import Enum
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
+from goodfit.arrays import read_only
 from goodfit.errors import unknown
 from goodfit.families.distributions import check_level
 from goodfit.findings import Finding
+from goodfit.models.spec import Spec
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # How to make each kind of table. The first is the default.
 Tables = dict[str, Callable[[], dict[str, Any]]]
@@ -28,10 +34,8 @@ def _report() -> Any:
 class Result(ABC):
     """A frozen value. What is costly is worked out on first use, and then kept."""
 
+    spec: Spec  # what was asked for
     _from_pandas = False
-
-    def _set(self, **attributes: Any) -> None:
-        self.__dict__.update(attributes)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise dataclasses.FrozenInstanceError(f"A result cannot be changed ({name!r}).")
@@ -41,10 +45,11 @@ class Result(ABC):
 
     @property
     @abstractmethod
-    def findings(self) -> tuple[Finding, ...]: ...
+    def findings(self) -> tuple[Finding, ...]:
+        """What a reader of this result should know, each with its evidence and advice."""
 
     @property
-    def _subject(self) -> Any:
+    def subject(self) -> Any:
         """The result whose residuals speak for this one, if there is any."""
         return self if hasattr(self, "diagnose") else None
 
@@ -55,11 +60,35 @@ class Result(ABC):
     def _tables(self, level: float) -> Tables: ...
 
     def to_dict(self, *, level: float = 0.95) -> dict[str, Any]:
-        """Return plain JSON types. What is undefined or infinite is None."""
+        """Return the result in plain JSON types.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        dict
+            What is undefined or infinite is None.
+        """
         return dict(plain({**self._contents(level), "findings": self.findings}, level))
 
     def columns(self, kind: str | None = None, *, level: float = 0.95) -> dict[str, Any]:
-        """Return `table(kind)` as a mapping from names to arrays or lists."""
+        """Return a table without a data frame library.
+
+        Parameters
+        ----------
+        kind : str, optional
+            Which table. Each type of result has its own; a wrong name lists them.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        dict
+            An array or a list for each column of `table(kind)`.
+        """
         check_level(level)
         tables = self._tables(level)
         if kind not in (None, *tables):
@@ -68,7 +97,20 @@ class Result(ABC):
         return {name: read_only(column) for name, column in columns.items()}
 
     def table(self, kind: str | None = None, *, level: float = 0.95) -> Any:
-        """Return a polars DataFrame, or a pandas one if the input was pandas."""
+        """Return one of the result's tables.
+
+        Parameters
+        ----------
+        kind : str, optional
+            Which table. Each type of result has its own; a wrong name lists them.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            A polars one, or a pandas one if the input was pandas.
+        """
         return self._frame(self.columns(kind, level=level))
 
     def _frame(self, columns: Mapping[str, Any]) -> Any:
@@ -76,20 +118,70 @@ class Result(ABC):
 
         return frame(columns, self._from_pandas)
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, level: float = 0.95) -> Any:
-        """Draw the result and return the matplotlib Figure."""
+    def plot(
+        self, kind: str | None = None, *, ax: "Axes | None" = None, level: float = 0.95
+    ) -> "Figure":
+        """Draw the result.
+
+        Parameters
+        ----------
+        kind : str, optional
+            Which plot; by default the most telling one. A wrong name lists those that apply.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. Plots with several panels take none.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         check_level(level)
-        return _report().plot(self, kind, ax, level)
+        return cast("Figure", _report().plot(self, kind, ax, level))
 
     def report(self, path: str | os.PathLike[str], *, level: float = 0.95) -> None:
-        """Write a self-contained HTML report."""
+        """Write a self-contained HTML report, with figures and a paragraph of methods.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. An earlier one is replaced only once the report is complete.
+        level : float, default 0.95
+            The coverage of the intervals.
+        """
         check_level(level)
         _report().write_report(self, path, level)
 
     def to_markdown(self, kind: str | None = None, *, level: float = 0.95) -> str:
+        """Return a table as Markdown.
+
+        Parameters
+        ----------
+        kind : str, optional
+            Which table. Each type of result has its own; a wrong name lists them.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        str
+        """
         return str(_report().markdown(self.columns(kind, level=level)))
 
     def to_latex(self, kind: str | None = None, *, level: float = 0.95) -> str:
+        """Return a table as LaTeX.
+
+        Parameters
+        ----------
+        kind : str, optional
+            Which table. Each type of result has its own; a wrong name lists them.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        str
+        """
         return str(_report().latex(self.columns(kind, level=level)))
 
     def __repr__(self) -> str:
@@ -97,13 +189,6 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return str(_report().html(self))
-
-
-def read_only(column: Any) -> Any:
-    if isinstance(column, np.ndarray):
-        column = column.view()
-        column.flags.writeable = False
-    return column
 
 
 def plain(value: Any, level: float = 0.95) -> Any:

@@ -1,23 +1,33 @@
 """The checks of a result's residuals, or of each group's."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from goodfit.arrays import Ints
+from goodfit.data.matching import DataChanged
 from goodfit.data.ordering import order_name
-from goodfit.data.rows import DataChanged
-from goodfit.diagnostics.checks import NAMES, Checked, check_groups, none_run, run_checks
+from goodfit.diagnostics.checks import (
+    NAMES,
+    Checked,
+    check_flags,
+    check_groups,
+    none_run,
+    run_checks,
+)
 from goodfit.errors import GoodfitError
-from goodfit.findings import CATALOGUE, Finding, Severity
-from goodfit.metrics.rules import Flags
+from goodfit.findings import Finding
+from goodfit.frozen import lazy
 from goodfit.results.base import Result, Tables
 from goodfit.results.frames import as_columns, records
-from goodfit.results.grouped import Checkable, Grouped
-from goodfit.results.score import Assessed
+from goodfit.results.grouped import Grouped
+from goodfit.rules import Flags
+from goodfit.solvers.solution import Solution
 
-Rows = TypeVar("Rows")
+Value = TypeVar("Value")
+One = TypeVar("One", bound=Result)
 
 # Groups are checked one by one, which is slow beside fitting them.
 _MOST_GROUPS, _MOST_ROWS = 400, 1_000_000
@@ -35,7 +45,7 @@ def _checks(checked: Checked) -> tuple[Check, ...]:
     return tuple(Check(name, *outcome[:4]) for name, outcome in checked.outcomes.items())
 
 
-def _or_reason(rows: Callable[[], Rows]) -> Rows | str:
+def _or_reason(rows: Callable[[], Value]) -> Value | str:
     """Rows that were never kept only stop the checks; rows that changed are a mistake."""
     try:
         return rows()
@@ -45,29 +55,87 @@ def _or_reason(rows: Callable[[], Rows]) -> Rows | str:
         return str(error)
 
 
-def check(result: Assessed, order: Any) -> Checked:
-    solution = _or_reason(result.solution)
-    return none_run(solution) if isinstance(solution, str) else run_checks(solution, order)
+def check(solution: Callable[[], Solution], order: Any) -> Checked:
+    found = _or_reason(solution)
+    return none_run(found) if isinstance(found, str) else run_checks(found, order)
+
+
+class Subject(NamedTuple):
+    """Residuals to check."""
+
+    solution: Solution
+    places: Mapping[int, int]  # for some of the solution's groups, their rows of `table()`
+
+    @classmethod
+    def of(cls, solution: Solution, wanted: Any) -> "Subject":
+        return cls(solution, {place: place for place in np.flatnonzero(wanted).tolist()})
+
+
+class Checkable(Grouped[One]):
+    """Groups that have residuals."""
+
+    @abstractmethod
+    def _subjects(self) -> list[Subject]: ...
+
+    @property
+    @abstractmethod
+    def _sizes(self) -> Ints: ...
+
+    @property
+    def is_quick_to_check(self) -> bool:
+        """Whether the checks cost little enough to run unasked."""
+        return len(self) <= _MOST_GROUPS and bool(self._sizes.sum() <= _MOST_ROWS)
+
+    def diagnose(self, order: Any = None) -> "GroupedDiagnosis":
+        """Check each group's residuals, or those of its winner.
+
+        Parameters
+        ----------
+        order : str or array, optional
+            A column, such as the time, along which to test for autocorrelation; "row" for the
+            order in which the rows lie. Without it that check is not run.
+
+        Returns
+        -------
+        GroupedDiagnosis
+            A mapping from the keys to their checks.
+        """
+        return GroupedDiagnosis(self, order, self._checked if order is None else self._check(order))
+
+    @lazy
+    def _checked(self) -> list[Checked]:
+        return self._check(None)
+
+    def _check(self, order: Any) -> list[Checked]:
+        subjects = _or_reason(self._subjects)
+        if isinstance(subjects, str):
+            return [none_run(subjects)] * len(self)
+        checked = [none_run("There is no fit to check.")] * len(self)
+        for solution, places in subjects:
+            for group, found in check_groups(solution, places, order).items():
+                checked[places[group]] = found
+        return checked
 
 
 def is_quick(result: Result) -> bool:
-    """Return whether the checks cost little enough to run unasked."""
-    if not isinstance(result, Grouped):
-        return True
-    return len(result) <= _MOST_GROUPS and bool(np.nansum(result.columns()["n"]) <= _MOST_ROWS)
+    return not isinstance(result, Checkable) or result.is_quick_to_check
 
 
 class Diagnosis(Result):
-    result: Assessed
+    """The checks of one fit's or score's residuals."""
+
+    result: Result
     order: str | None
     _checked: Checked
 
-    def __init__(self, result: Assessed, order: Any, checked: Checked) -> None:
+    def __init__(self, result: Result, order: Any, checked: Checked) -> None:
         order = None if order is None else order_name(order)
-        self._set(result=result, order=order, _checked=checked, _from_pandas=result._from_pandas)
+        vars(self).update(result=result, order=order, _checked=checked, spec=result.spec)
+        vars(self).update(_from_pandas=result._from_pandas)
 
     @property
     def checks(self) -> tuple[Check, ...]:
+        """Each check's status, statistic and p-value, or why it did not run."""
         return _checks(self._checked)
 
     @property
@@ -88,28 +156,18 @@ class GroupedDiagnosis(Grouped[Diagnosis]):
     order: str | None
     _checked: list[Checked]
 
-    def __init__(self, result: Checkable[Any], order: Any) -> None:
-        subjects = _or_reason(result._subjects)
-        reason = subjects if isinstance(subjects, str) else "There is no fit to check."
-        checked = [none_run(reason)] * len(result)
-        for solution, places in () if isinstance(subjects, str) else subjects:
-            for group, found in check_groups(solution, places, order).items():
-                checked[places[group]] = found
+    def __init__(self, result: Checkable[Any], order: Any, checked: list[Checked]) -> None:
         order = None if order is None else order_name(order)
-        self._set(result=result, order=order, _checked=checked)
-        self._set(_keys=result._keys, _from_pandas=result._from_pandas)
+        vars(self).update(result=result, order=order, _checked=checked, spec=result.spec)
+        vars(self).update(_keys=result._keys, _from_pandas=result._from_pandas)
+
+    @lazy
+    def flags(self) -> Flags:
+        return check_flags(self._checked)
 
     def at(self, place: int) -> Diagnosis:
         one = self.result.at(place)
-        return Diagnosis(one._subject or one, self.order, self._checked[place])
-
-    @cached_property
-    def flags(self) -> Flags:
-        codes = [
-            {found.code for found in checked.findings if found.severity is not Severity.NOTE}
-            for checked in self._checked
-        ]
-        return [(CATALOGUE[name], np.array([name in own for own in codes])) for name in NAMES]
+        return Diagnosis(one.subject or one, self.order, self._checked[place])
 
     def _general_findings(self) -> Sequence[Finding]:
         return ()

@@ -1,129 +1,64 @@
 """One fitted line or curve."""
 
 from collections.abc import Mapping
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-import numpy as np
-
+from goodfit.arrays import Floats
 from goodfit.data.containers import as_array
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.findings import Finding
-from goodfit.frozen import Frozen
+from goodfit.frozen import Frozen, lazy
 from goodfit.inference import bands, calibration, influence, parameters
 from goodfit.inference.anova import TermSums
 from goodfit.inference.prediction import new_rows, where_determined
 from goodfit.inference.shapley import shapley
-from goodfit.kernels.compiled import Floats
+from goodfit.models.spec import Spec, as_name, given
 from goodfit.results.base import Tables
-from goodfit.results.measured import FIT_METRICS, SCORE_METRICS
+from goodfit.results.estimates import Estimates
+from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
 from goodfit.results.score import Assessed, Score
-from goodfit.results.solved import Solved
-from goodfit.solvers.given import GivenSolution
-from goodfit.solvers.linear.solve import LinearSolution
-from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.linear.solution import LinearSolution
+from goodfit.solvers.solution import Solution
 
 
-class Estimate(NamedTuple):
-    estimate: float
-    std_error: float
-    low: float
-    high: float
+class Fit(Estimates, Assessed, Modelled[float, int, bool]):
+    """One fitted line or curve."""
 
+    def __init__(self, solution: Solution, spec: Spec) -> None:
+        rows = solution.rows
+        vars(self).update(
+            _solution=solution,
+            spec=spec,
+            moments=solution.moments,
+            _selection=rows.selection,
+            _from_pandas=rows.from_pandas,
+        )
 
-class Fit(Solved[float], Assessed):
     @property
     def response(self) -> str:
+        """The left side of the model."""
         return self._solution.response.name
 
     @property
     def predictors(self) -> tuple[str, ...]:
         """The names that were taken as columns."""
-        return self._solution.predictors.names
-
-    @property
-    def weights(self) -> str | None:
-        weights = self._solution.observations.request.weights
-        return weights.name if weights else None
+        return self._solution.mean.predictors.names
 
     @property
     def cov(self) -> str:
-        return self._solution.errors.kind if self._solution.errors else "classical"
-
-    @property
-    def cluster(self) -> str | None:
-        return self._cluster
+        """The kind of standard errors: "classical", "HC0" to "HC3", or "cluster"."""
+        return self._solution.sandwich.kind if self._solution.sandwich else "classical"
 
     @property
     def converged(self) -> bool:
+        """Whether a minimum was found. If not, parameters and metrics are NaN."""
         return bool(self._solution.converged[0])
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self._solution.findings
-
-    def _by_name(self, values: Any) -> Mapping[str, Any]:
-        return Frozen(zip(self._solution.names, values, strict=True))
-
-    @cached_property
-    def params(self) -> Mapping[str, float]:
-        return self._by_name(self._solution.estimates[0].tolist())
-
-    @cached_property
-    def std_errors(self) -> Mapping[str, float]:
-        return self._by_name(self._solution.std_errors[0].tolist())
-
-    @cached_property
-    def t_values(self) -> Mapping[str, float]:
-        return self._by_name(parameters.t_tests(self._solution)[0].tolist())
-
-    @cached_property
-    def p_values(self) -> Mapping[str, float]:
-        return self._by_name(parameters.t_tests(self._solution)[1].tolist())
-
-    @property
-    def fixed(self) -> tuple[str, ...]:
-        """The parameters that were not estimated but given."""
-        solution = self._solution
-        return (
-            tuple(solution.named(~solution.free[None]))
-            if isinstance(solution, CurveSolution)
-            else ()
-        )
-
-    @property
-    def covariance(self) -> Floats:
-        return parameters.covariance(self._solution)
-
-    @property
-    def correlation(self) -> Floats:
-        return parameters.correlation(self._solution)
-
-    @property
-    def interval_method(self) -> str:
-        """What `intervals()` uses by default: "profile" or "wald"."""
-        return parameters.default_method(self._solution)
-
-    @cached_property
-    def _limits(self) -> dict[tuple[float, str], Floats]:
-        return {}
-
-    def intervals(
-        self, level: float = 0.95, *, method: str | None = None
-    ) -> Mapping[str, tuple[float, float]]:
-        """Return each parameter's (low, high): by profile likelihood for curves, or "wald"."""
-        key = level, method or self.interval_method
-        if key not in self._limits:
-            self._limits[key] = parameters.intervals(self._solution, *key)
-        return self._by_name(map(tuple, self._limits[key].tolist()))
-
-    def derived(self, level: float = 0.95, *, method: str | None = None) -> Mapping[str, Estimate]:
-        """Return a library curve's derived quantities, such as a half-life, with intervals."""
-        if not (isinstance(self._solution, CurveSolution) and self._solution.derived):
-            return Frozen()
-        found = parameters.derived(self._solution, self.intervals(level, method=method), level)
-        return Frozen({name: Estimate(*values) for name, values in found.items()})
 
     def _linear(self, what: str) -> LinearSolution:
         if not isinstance(self._solution, LinearSolution):
@@ -133,23 +68,26 @@ class Fit(Solved[float], Assessed):
     @property
     def has_constant(self) -> bool:
         """Whether a constant lies in a linear model's span, however the formula spells it."""
-        return bool(self._linear("has_constant").has_constant[0])
+        return bool(self._linear("has_constant").solved.has_constant[0])
 
     @property
     def r2_with_intercept(self) -> float:
-        return 1 - float(self._linear("r2_with_intercept").fvu_with_constant[0])
+        """The centered R² that a linear model would reach with an intercept added."""
+        return 1 - float(self._linear("r2_with_intercept").solved.fvu_with_constant[0])
 
-    @cached_property
+    @lazy
     def f_test(self) -> parameters.FTest:
         """The overall F test; `against` says whether of the mean or of zero."""
         return parameters.overall_f(self._solution)
 
     @property
     def hat(self) -> Any:
+        """H, which turns y into the fitted values, as a SciPy linear operator."""
         return influence.hat_operator(self._linear("The hat operator"))
 
     @property
     def residual_maker(self) -> Any:
+        """M = I - H, which turns y into the residuals, as a SciPy linear operator."""
         return influence.residual_maker(self._linear("The residual maker"))
 
     @property
@@ -159,13 +97,15 @@ class Fit(Solved[float], Assessed):
 
     @property
     def residuals(self) -> Floats:
+        """Observed minus fitted, for each row that was used."""
         return influence.each_row(self.solution(), self._solution.residuals)
 
     @property
     def leverage(self) -> Floats:
+        """How strongly each row pulls the fit to itself, from 0 to 1."""
         return influence.each_row(self.solution(), self._solution.leverage)
 
-    @cached_property
+    @lazy
     def _left_out(self) -> tuple[float, float]:
         return influence.press(self.solution())
 
@@ -176,24 +116,62 @@ class Fit(Solved[float], Assessed):
 
     @property
     def r2_predicted(self) -> float:
+        """1 - press/tss: the R² of predicting each row from all the others."""
         return self._left_out[1]
 
     def predict(self, data: Any, *, original_scale: bool = False) -> Floats:
-        """Return the model's value for each row, on the fitted scale unless `original_scale`."""
+        """Return the model's value for each new row.
+
+        Parameters
+        ----------
+        data : table, path or array
+            The new rows. A bare array is the only predictor, or has a column for each.
+        original_scale : bool, default False
+            Whether to undo a transform of the response.
+
+        Returns
+        -------
+        array
+            NaN for a row with a gap.
+        """
         solution = self._solution
-        if isinstance(solution, GivenSolution):
-            if solution.predictor is None:
-                raise GoodfitError(f"{self.model} was fitted elsewhere. Use its own predict.")
-            return as_floats(as_array(solution.predictor(data))).reshape(-1)
+        if not solution.is_fitted:
+            raise GoodfitError(f"{self.model} was fitted elsewhere. Use its own predict.")
         chunk = new_rows(solution, data)
         predicted = solution.predict(chunk) * where_determined(solution, chunk)
         return bands.original_scale(solution, predicted, chunk) if original_scale else predicted
 
     def bands(self, data: Any, level: float = 0.95, *, weights: Any = None) -> Any:
-        """Return a table of predictions, with intervals for the curve and for new observations."""
+        """Return predictions, with intervals for the curve and for new observations.
+
+        Parameters
+        ----------
+        data : table, path or array
+            The new rows. A bare array is the only predictor, or has a column for each.
+        level : float, default 0.95
+            The coverage of the intervals.
+        weights : array, optional
+            The weights of the new observations; by default they follow those of the fit.
+
+        Returns
+        -------
+        DataFrame
+            predicted, std_error, low, high, prediction_low and prediction_high.
+        """
         return self._frame(self.band_columns(data, level, weights))
 
     def band_columns(self, data: Any, level: float = 0.95, weights: Any = None) -> dict[str, Any]:
+        """Return `bands` as a mapping of arrays.
+
+        Parameters
+        ----------
+        data : table, path or array
+            The new rows. A bare array is the only predictor, or has a column for each.
+        level : float, default 0.95
+            The coverage of the intervals.
+        weights : array, optional
+            The weights of the new observations; by default they follow those of the fit.
+        """
         chunk = new_rows(self._solution, data, weights)
         found = bands.bands(self._solution, chunk, level)
         known = where_determined(self._solution, chunk)
@@ -208,24 +186,61 @@ class Fit(Solved[float], Assessed):
         }
 
     def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
-        """Return a table of the x that gives each y (a mean of `replicates`), with intervals."""
+        """Return the x that gives each y, as in reading unknowns off a standard curve.
+
+        Parameters
+        ----------
+        y : number or array
+            The readings, on the original scale.
+        level : float, default 0.95
+            The coverage of the intervals.
+        replicates : int, default 1
+            How many readings each y is the mean of.
+
+        Returns
+        -------
+        DataFrame
+            y, x, low, high, and a status such as "ok" or "extrapolated".
+        """
         return self._frame(self.inverse_columns(y, level, replicates))
 
     def inverse_columns(self, y: Any, level: float = 0.95, replicates: int = 1) -> dict[str, Any]:
+        """Return `invert` as a mapping of columns.
+
+        Parameters
+        ----------
+        y : number or array
+            The readings, on the original scale.
+        level : float, default 0.95
+            The coverage of the intervals.
+        replicates : int, default 1
+            How many readings each y is the mean of.
+        """
         targets = as_array(y).reshape(-1)
         if targets.dtype.kind not in "biuf" or replicates < 1:
             raise GoodfitError("invert takes numbers, and replicates from 1 up.")
         return calibration.invert(self._solution, as_floats(targets), level, replicates)
 
     def shares(self, seed: int = 0) -> Mapping[str, float]:
-        """Return each term's Shapley (LMG) share of R²; `table("shares")` has sampling errors."""
+        """Return each term's Shapley (LMG) share of R².
+
+        Parameters
+        ----------
+        seed : int
+            Seeds the orders that are sampled when there are more than 15 terms.
+
+        Returns
+        -------
+        mapping
+            The shares by term. `table("shares")` has their sampling errors too.
+        """
         columns = self._share_columns(seed)
         return Frozen(zip(columns["term"], columns["share"].tolist(), strict=True))
 
     def _share_columns(self, seed: int = 0) -> dict[str, Any]:
         solution = self._linear("A share of R²")
         shares, errors = shapley(solution, seed)
-        names = [term.name for term in solution.design.terms]
+        names = [term.name for term in solution.mean.terms]
         return {"term": names, "share": shares, "error": errors}
 
     def cross_validate(
@@ -236,16 +251,32 @@ class Fit(Solved[float], Assessed):
         order: Any = None,
         seed: int = 0,
     ) -> Score:
-        """Return the pooled score of held-out predictions.
+        """Score predictions of rows that the fit has not seen. By default each is left out in turn.
 
-        By default each row is left out in turn. `folds` asks for k-fold, `by` keeps the rows of
-        each label together, and `order` predicts each block from those before it. Either is a
-        column's name or an array.
+        Parameters
+        ----------
+        folds : int, optional
+            How many folds to deal the rows, or the labels of `by`, into.
+        by : str or array, optional
+            Labels whose rows are held out together.
+        order : str or array, optional
+            An order, such as the time, in which each block is predicted from those before it.
+        seed : int
+            Seeds the dealing.
+
+        Returns
+        -------
+        Score
+            Of all the held-out predictions, pooled.
         """
         from goodfit.selection.cross_validation import cross_validate
 
-        totals, found = cross_validate(self.solution(), folds, by, order, seed)
-        return Score(totals, notes=found, names=(self.response, "held-out predictions"))
+        moments, found = cross_validate(self.solution(), folds, by, order, seed)
+        options = given(
+            folds=folds, by=as_name(by, "labels"), order=as_name(order, "order"), seed=seed or None
+        )
+        spec = Spec(".cross_validate", self.spec, options=options)
+        return Score(moments, spec, (self.response, "held-out predictions"), found)
 
     def _contents(self, level: float) -> dict[str, Any]:
         names = ["model", "kind", "response", "predictors", "weights", "cov", "converged", "n"]
@@ -269,21 +300,3 @@ class Fit(Solved[float], Assessed):
 
     def _model_columns(self) -> dict[str, Any]:
         return {"model": [self.model], **self._metric_columns(("n", *FIT_METRICS, *SCORE_METRICS))}
-
-    def _correlation_columns(self) -> dict[str, Any]:
-        return {"(parameter)": list(self.params), **self._by_name(self.correlation)}
-
-    def _parameter_columns(self, level: float) -> dict[str, Any]:
-        derived, limits = self.derived(level), self.intervals(level)
-        own = [(self.params[n], self.std_errors[n], *limits[n]) for n in self.params]
-        estimate, error, low, high = np.array([*own, *derived.values()]).reshape(-1, 4).T
-        untested = [np.nan] * len(derived)
-        return {
-            "parameter": [*self.params, *derived],
-            "estimate": estimate,
-            "std_error": error,
-            "low": low,
-            "high": high,
-            "t": np.array([*self.t_values.values(), *untested]),
-            "p_value": np.array([*self.p_values.values(), *untested]),
-        }

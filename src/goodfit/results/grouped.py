@@ -2,8 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,28 +12,13 @@ from goodfit.data.labels import Labels
 from goodfit.data.lookalikes import similar_labels
 from goodfit.errors import GoodfitError, counted, listed, quoted
 from goodfit.findings import Finding
-from goodfit.frozen import Frozen
-from goodfit.metrics import rules
-from goodfit.metrics.rules import Flags
-from goodfit.results.base import Result, Tables, read_only
+from goodfit.frozen import lazy
+from goodfit.models.spec import Spec
+from goodfit.results.base import Result, Tables
 from goodfit.results.frames import records
-from goodfit.solvers.solution import Solution
-
-if TYPE_CHECKING:
-    from goodfit.results.diagnosis import GroupedDiagnosis
+from goodfit.rules import Flags, code_lists
 
 One = TypeVar("One", bound=Result)
-
-
-class Subject(NamedTuple):
-    """Residuals to check."""
-
-    solution: Solution
-    places: Mapping[int, int]  # for some of the solution's groups, their rows of `table()`
-
-    @classmethod
-    def of(cls, solution: Solution, wanted: Any) -> "Subject":
-        return cls(solution, {place: place for place in np.flatnonzero(wanted).tolist()})
 
 
 class UnknownGroup(GoodfitError, KeyError):
@@ -45,10 +29,17 @@ class Grouped(Result, Mapping[Any, One]):
     """A mapping from each group's key to its own result."""
 
     _keys: Keys
+    _is_single: ClassVar[bool] = False
 
     @abstractmethod
     def at(self, place: int) -> One:
-        """Return the group in this row of `table()`."""
+        """Return one group's own result.
+
+        Parameters
+        ----------
+        place : int
+            Its row in `table()`, from 0.
+        """
 
     @property
     @abstractmethod
@@ -63,10 +54,21 @@ class Grouped(Result, Mapping[Any, One]):
 
     @property
     def by(self) -> tuple[str, ...]:
+        """The columns that tell the groups apart."""
         return self._keys.names
 
     def key_at(self, place: int) -> Any:
+        """Return one group's key.
+
+        Parameters
+        ----------
+        place : int
+            Its row in `table()`, from 0.
+        """
         return self._keys[[place]].values[0]
+
+    def _spec_at(self, place: int) -> Spec:
+        return self.spec._replace(group=(self.key_at(place),))
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -85,10 +87,7 @@ class Grouped(Result, Mapping[Any, One]):
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    def _unwrap(self, values: Any) -> Any:
-        return read_only(values)
-
-    @cached_property
+    @lazy
     def findings(self) -> tuple[Finding, ...]:
         """Each kind of finding once, with how many groups have it."""
         general = self._general_findings()
@@ -115,7 +114,7 @@ class Grouped(Result, Mapping[Any, One]):
         return {"groups": self._flagged_columns}
 
     def _flagged_columns(self) -> dict[str, Any]:
-        texts, places = rules.code_lists(self.flags, len(self))
+        texts, places = code_lists(self.flags, len(self))
         codes = Labels(places, np.array(texts, object))
         return self._keyed({**self._group_columns(), "findings": codes})
 
@@ -125,42 +124,3 @@ class Grouped(Result, Mapping[Any, One]):
 
     def _contents(self, level: float) -> dict[str, Any]:
         return {"by": self.by, "groups": records(self._flagged_columns())}
-
-
-class Checkable(Grouped[One]):
-    @abstractmethod
-    def _subjects(self) -> list[Subject]: ...
-
-    def diagnose(self, order: Any = None) -> "GroupedDiagnosis":
-        """Check each group's residuals, or those of its winner."""
-        from goodfit.results.diagnosis import GroupedDiagnosis
-
-        return GroupedDiagnosis(self, order)
-
-
-class Contest(Checkable[One]):
-    """Groups that each have a winner among the same models."""
-
-    @property
-    @abstractmethod
-    def _winners(self) -> Labels: ...
-
-    @property
-    @abstractmethod
-    def _rivals(self) -> Sequence[Solution]: ...
-
-    @property
-    def best(self) -> Mapping[Any, str | None]:
-        """Each group's winner."""
-        return Frozen(zip(self, self._winners.to_list(), strict=True))
-
-    @property
-    def wins(self) -> Mapping[str, int]:
-        names = self._winners.levels.tolist()
-        counts = np.bincount(self._winners.codes, minlength=len(names) + 1)[:-1]
-        return Frozen(zip(names, counts.tolist(), strict=True))
-
-    def _subjects(self) -> list[Subject]:
-        self._rivals[0].observations.checked()
-        winners = self._winners.codes
-        return [Subject.of(rival, winners == place) for place, rival in enumerate(self._rivals)]

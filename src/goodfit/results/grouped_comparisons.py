@@ -1,74 +1,95 @@
 """Several models ranked within each group."""
 
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats, Ints
 from goodfit.data.labels import Labels
-from goodfit.findings import Finding, Severity
-from goodfit.frozen import Frozen
-from goodfit.kernels.compiled import Floats
-from goodfit.metrics.rules import Flags
-from goodfit.results.base import Tables
-from goodfit.results.comparison import Comparison, model_columns, scales_differ
+from goodfit.diagnostics.checks import check_flags
+from goodfit.findings import Finding
+from goodfit.frozen import Frozen, lazy
+from goodfit.models.spec import Spec
+from goodfit.results.base import Result, Tables
+from goodfit.results.comparison import Comparison
+from goodfit.results.diagnosis import Checkable, Subject
 from goodfit.results.frames import records
-from goodfit.results.grouped import Contest
 from goodfit.results.grouped_fits import GroupedFit
-from goodfit.results.measured import values_of
+from goodfit.rules import Flags, flags_of
+from goodfit.selection.findings import general_findings, ranking_rules, winner_rule
 from goodfit.selection.ranking import Ranking
 from goodfit.solvers.solution import Solution
 
+One = TypeVar("One", bound=Result)
 
-class GroupedComparison(Contest[Comparison]):
+
+class GroupedRanking(Checkable[One]):
+    """Groups that each have a winner among the same models."""
+
+    _winners: Labels
+    _candidates: Sequence[Solution]
+
+    @property
+    def best(self) -> Mapping[Any, str | None]:
+        """Each group's winner."""
+        return Frozen(zip(self, self._winners.to_list(), strict=True))
+
+    @property
+    def wins(self) -> Mapping[str, int]:
+        """How many groups each model wins."""
+        names = self._winners.levels.tolist()
+        counts = np.bincount(self._winners.codes, minlength=len(names) + 1)[:-1]
+        return Frozen(zip(names, counts.tolist(), strict=True))
+
+    @property
+    def _sizes(self) -> Ints:
+        return self._candidates[0].rows.n
+
+    def _subjects(self) -> list[Subject]:
+        self._candidates[0].checked()
+        winners = self._winners.codes
+        return [Subject.of(one, winners == place) for place, one in enumerate(self._candidates)]
+
+
+class GroupedComparison(GroupedRanking[Comparison]):
+    """A comparison of the same models in each group."""
+
     fits: Mapping[str, GroupedFit]
     _ranking: Ranking
-    _same_scale: bool
 
-    def __init__(self, fits: Mapping[str, GroupedFit], ranking: Ranking, same_scale: bool) -> None:
-        first = next(iter(fits.values()))
-        self._set(fits=Frozen(fits), _ranking=ranking, _same_scale=same_scale)
-        self._set(_keys=first._keys, _from_pandas=first._from_pandas)
+    def __init__(self, fits: Mapping[str, GroupedFit], ranking: Ranking, spec: Spec) -> None:
+        first, winners = (
+            next(iter(fits.values())),
+            Labels(ranking.winners, np.array(list(fits), object)),
+        )
+        vars(self).update(fits=Frozen(fits), _ranking=ranking, spec=spec, _winners=winners)
+        vars(self).update(
+            _candidates=list(ranking.solutions.values()),
+            _keys=first._keys,
+            _from_pandas=first._from_pandas,
+        )
 
     def at(self, place: int) -> Comparison:
         fits = {name: fit.at(place) for name, fit in self.fits.items()}
-        return Comparison(fits, self._ranking[place : place + 1], self._same_scale)
+        ranking = self._ranking.group(place, {name: fit._solution for name, fit in fits.items()})
+        return Comparison(fits, ranking, self._spec_at(place))
+
+    @lazy
+    def flags(self) -> Flags:
+        ranking, rows = self._ranking, self._candidates[0].rows
+        checks = check_flags(self._checked) if self.is_quick_to_check and rows.quick else []
+        rules = (*ranking_rules(ranking), winner_rule(ranking, checks))
+        return [*flags_of(rules, ranking), (kinds.ROWS_DROPPED, rows.counts.dropped > 0)]
+
+    def _general_findings(self) -> list[Finding]:
+        return general_findings(self._ranking, same_weights=True)
 
     @property
     def criterion(self) -> str:
+        """What ranks the models: "aicc", "aic", "bic" or "cv"."""
         return self._ranking.criterion
-
-    @cached_property
-    def _winners(self) -> Labels:
-        places = np.where(self._ranking.decided, self._ranking.order[:, 0], len(self.fits))
-        return Labels(places, np.array(list(self.fits), object))
-
-    @property
-    def _rivals(self) -> list[Solution]:
-        return [fit._solution for fit in self.fits.values()]
-
-    @cached_property
-    def flags(self) -> Flags:
-        ranking = self._ranking
-        failed = np.column_stack([~fit.converged & (fit.n > 0) for fit in self.fits.values()])
-        doubtful = np.zeros(len(self), bool)
-        for place, fit in enumerate(self.fits.values()):
-            for kind, applies in fit.flags:
-                if kind.severity.at_least(Severity.WARNING) and kind is not kinds.TOO_FEW_ROWS:
-                    doubtful |= applies & (self._winners.codes == place)
-        return [
-            (kinds.TOO_FEW_ROWS, (~ranking.ranked & ~failed).any(axis=1)),
-            (kinds.NOT_RANKED, failed.any(axis=1)),
-            (kinds.TOO_CLOSE, ranking.close.sum(axis=1) > 1),
-            (kinds.WINNER_DOUBTFUL, doubtful),
-        ]
-
-    def _general_findings(self) -> list[Finding]:
-        solutions = {name: fit._solution for name, fit in self.fits.items()}
-        scales = [] if self._same_scale else [scales_differ(solutions, self.criterion)]
-        return [*scales, *next(iter(solutions.values())).observations.findings]
 
     def _group_columns(self) -> dict[str, Any]:
         ranking = self._ranking
@@ -81,7 +102,7 @@ class GroupedComparison(Contest[Comparison]):
             np.where(ranking.decided, order[:, 1], len(self.fits)), self._winners.levels
         )
         return {
-            "n": values_of("n", ranking.totals[0]),
+            "n": ranking.n,
             "best": self._winners,
             "weight": of(0, ranking.weights),
             "runner_up": runners_up,
@@ -97,7 +118,7 @@ class GroupedComparison(Contest[Comparison]):
 
     def _model_columns(self) -> dict[str, Any]:
         groups = np.repeat(np.arange(len(self)), len(self.fits))
-        return self._keyed(model_columns(self._ranking, list(self.fits)), groups)
+        return self._keyed(self._ranking.table(), groups)
 
     def _contents(self, level: float) -> dict[str, Any]:
         contents = {"criterion": self.criterion, "wins": self.wins, **super()._contents(level)}

@@ -1,72 +1,94 @@
 """One model fitted to each group."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats, Ints, read_only
 from goodfit.data.keys import find_groups
 from goodfit.errors import GoodfitError, listed
 from goodfit.findings import Finding
-from goodfit.frozen import Frozen
+from goodfit.frozen import Frozen, lazy
 from goodfit.inference.prediction import new_rows, where_determined
-from goodfit.kernels.compiled import Floats
+from goodfit.inference.sandwich import with_sandwich
 from goodfit.kernels.segments import sort_by_group
-from goodfit.metrics.rules import Flags
+from goodfit.models.spec import Spec
 from goodfit.results.base import Tables
+from goodfit.results.diagnosis import Checkable, Subject
+from goodfit.results.estimates import Solved
 from goodfit.results.fit import Fit
 from goodfit.results.frames import stacked
-from goodfit.results.grouped import Checkable, Subject
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
 from goodfit.results.score import Score
-from goodfit.results.solved import Solved
-from goodfit.selection.ranking import whole_model
+from goodfit.rules import Flags
+from goodfit.selection.scales import whole_model
 from goodfit.solvers.groups import each_group
-from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.solution import Solution
 
 
-class Overall(Score, Modelled[float]):
+class Overall(Score, Modelled[float, int, bool]):
     """A grouped fit as one model of all its rows, with one variance."""
 
     def _contents(self, level: float) -> dict[str, Any]:
         return {**super()._contents(level), **{name: getattr(self, name) for name in FIT_METRICS}}
 
 
-class GroupedFit(Checkable[Fit], Solved[Floats]):
+class GroupedFit(Checkable[Fit], Solved, Modelled[Floats, Ints, Bools]):
+    """A fit for each group. Its parameters and metrics are arrays, in the order of the keys."""
+
+    def __init__(self, solution: Solution, spec: Spec) -> None:
+        vars(self).update(_solution=solution, spec=spec, moments=solution.moments)
+        vars(self).update(_keys=solution.rows.keys, _from_pandas=solution.rows.from_pandas)
+
     def at(self, place: int) -> Fit:
-        return Fit(self._solution.group(place), self._cluster)
+        return Fit(self._solution.group(place), self._spec_at(place))
 
     @property
     def shared(self) -> tuple[str, ...]:
         """The parameters that have one value for all groups."""
-        if not isinstance(self._solution, CurveSolution):
-            return ()
-        curve = self._solution.curve
-        return curve.names[len(curve.names) - curve.shared :]
+        return self._solution.shared
 
     @property
-    def converged(self) -> Any:
-        return self._unwrap(self._solution.converged)
+    def _sizes(self) -> Ints:
+        return self.n
 
     @property
+    def converged(self) -> Bools:
+        """Whether a minimum was found, for each group."""
+        return cast(Bools, read_only(self._solution.converged))
+
+    @lazy
     def params(self) -> Mapping[str, Floats]:
-        return Frozen(
-            zip(self._solution.names, self._unwrap(self._solution.estimates.T), strict=True)
-        )
+        """Each parameter's estimates, by name."""
+        return Frozen(zip(self._solution.names, read_only(self._solution.estimates.T), strict=True))
 
-    @property
+    @lazy
     def std_errors(self) -> Mapping[str, Floats]:
+        """Each parameter's standard errors, by name."""
         return Frozen(
-            zip(self._solution.names, self._unwrap(self._solution.std_errors.T), strict=True)
+            zip(self._solution.names, read_only(self._solution.std_errors.T), strict=True)
         )
 
-    @cached_property
+    @lazy
     def overall(self) -> Overall:
-        return Overall(whole_model(self._solution))
+        """All the groups as one model, with one variance."""
+        return Overall(whole_model(self._solution), Spec(".overall", self.spec))
 
     def predict(self, data: Any) -> Floats:
-        """Return each row's value under its own group's fit."""
+        """Return each new row's value under its own group's fit.
+
+        Parameters
+        ----------
+        data : table or path
+            The new rows, with the columns of `by`.
+
+        Returns
+        -------
+        array
+            NaN for a row with a gap, or whose group has no fit.
+        """
         chunk = new_rows(self._solution, data, labels=self.by)
         groups = find_groups(self._keys, [chunk.labels[name] for name in self.by])
         if (groups < 0).any():
@@ -82,16 +104,42 @@ class GroupedFit(Checkable[Fit], Solved[Floats]):
         return np.where(self._solution.converged[groups], predicted, np.nan)
 
     def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
-        """Return a table of the x that gives each y in each group, with intervals."""
+        """Return the x that gives each y in each group.
+
+        Parameters
+        ----------
+        y : number or array
+            The readings, on the original scale.
+        level : float, default 0.95
+            The coverage of the intervals.
+        replicates : int, default 1
+            How many readings each y is the mean of.
+
+        Returns
+        -------
+        DataFrame
+            The keys, then the columns of `Fit.invert`.
+        """
         return self._frame(self.inverse_columns(y, level, replicates))
 
     def inverse_columns(self, y: Any, level: float = 0.95, replicates: int = 1) -> dict[str, Any]:
+        """Return `invert` as a mapping of columns.
+
+        Parameters
+        ----------
+        y : number or array
+            The readings, on the original scale.
+        level : float, default 0.95
+            The coverage of the intervals.
+        replicates : int, default 1
+            How many readings each y is the mean of.
+        """
         return self._stacked(lambda fit: fit.inverse_columns(y, level, replicates))
 
     def _stacked(self, table: Callable[[Fit], Mapping[str, Any]]) -> dict[str, Any]:
         """Return the tables of all the groups that have a fit, one below the other."""
         fitted = np.flatnonzero(self.converged).tolist()
-        found = each_group(self.solution(), lambda one: table(Fit(one)), fitted)
+        found = each_group(self.solution(), lambda one: table(Fit(one, self.spec)), fitted)
         columns, sizes = stacked(list(found.values()))
         return self._keyed(columns, np.repeat(np.array(list(found), np.int64), sizes))
 
@@ -110,15 +158,14 @@ class GroupedFit(Checkable[Fit], Solved[Floats]):
         return self._solution.flags
 
     def _general_findings(self) -> list[Finding]:
-        return self._solution.shared_findings
+        return self._solution.general_findings
 
     def _group_columns(self) -> dict[str, Any]:
         solution, columns = self._solution, self._metric_columns(("n",))
-        for name in solution.names:
-            columns |= {f"param_{name}": self.params[name], f"se_{name}": self.std_errors[name]}
-        if isinstance(solution, CurveSolution):
-            for name, (values, errors) in solution.derived.items():
-                columns[name], columns[f"se_{name}"] = values, errors
+        for name, values in self.params.items():
+            columns |= {f"param_{name}": values, f"se_{name}": self.std_errors[name]}
+        for name, (values, errors) in solution.derived.items():
+            columns[name], columns[f"se_{name}"] = values, errors
         return {
             **columns,
             **self._metric_columns((*FIT_METRICS, *SCORE_METRICS)),
@@ -132,3 +179,9 @@ class GroupedFit(Checkable[Fit], Solved[Floats]):
             "overall": self.overall,
             **super()._contents(level),
         }
+
+
+def fit_of(solution: Solution, spec: Spec) -> Fit | GroupedFit:
+    return (Fit if solution.rows.counts.keys is None else GroupedFit)(
+        with_sandwich(solution, spec.cov), spec
+    )

@@ -1,28 +1,25 @@
 """Several predictions of the same rows, and whether their scores really differ."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.data.labels import Labels
-from goodfit.errors import GoodfitError, quoted, unknown
+from goodfit.errors import GoodfitError, unknown
 from goodfit.findings import Finding
-from goodfit.frozen import Frozen
+from goodfit.frozen import Frozen, lazy
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import rules
-from goodfit.metrics.rules import Flags
+from goodfit.models.spec import Spec
 from goodfit.results.base import Result, Tables
 from goodfit.results.frames import records
-from goodfit.results.grouped import Contest
-from goodfit.results.measured import values_of
+from goodfit.results.grouped_comparisons import GroupedRanking
 from goodfit.results.score import Score
-from goodfit.selection.paired_tests import METRICS, Paired
+from goodfit.rules import Flags, findings_of, flags_of
+from goodfit.selection.paired_tests import PAIRED_METRICS, PAIRED_RULES, Paired
 from goodfit.solvers.solution import Solution
-
-_SHARED_RULES = (rules.CONSTANT_TARGET, rules.TOO_FEW_ROWS)
 
 
 class Difference(NamedTuple):
@@ -32,56 +29,41 @@ class Difference(NamedTuple):
     p_value: float
 
 
-class RivalScore(Score):
-    """The score of one of the compared predictions, on the rows that all of them have."""
-
-    _solution: Solution
-    _cluster: str | None
-
-    def __init__(self, solution: Solution, cluster: str | None) -> None:
-        super().__init__(solution.totals, notes=solution.observations.findings)
-        self._set(_solution=solution, _cluster=cluster)
-        self._set(_from_pandas=solution.observations.from_pandas)
-
-    @property
-    def response(self) -> str:
-        return self._solution.response.name
-
-    @property
-    def model(self) -> str:
-        return self._solution.model
-
-    @property
-    def weights(self) -> str | None:
-        weights = self._solution.observations.request.weights
-        return weights.name if weights else None
-
-    @property
-    def cluster(self) -> str | None:
-        return self._cluster
-
-    def solution(self) -> Solution:
-        self._solution.observations.checked()
-        return self._solution
-
-
 class PredictionComparison(Result):
+    """Predictions of the same rows, ranked, with paired tests of their differences."""
+
     scores: Mapping[str, Score]
     cluster: str | None
     _paired: Paired
     _notes: tuple[Finding, ...]
 
-    def __init__(self, solutions: Sequence[Solution], paired: Paired, cluster: str | None) -> None:
-        rows = solutions[0].observations
-        self._set(scores=Frozen({s.model: RivalScore(s, cluster) for s in solutions}))
-        self._set(cluster=cluster, _paired=paired, _notes=tuple(rows.findings))
-        self._set(_from_pandas=rows.from_pandas)
+    def __init__(self, solutions: Sequence[Solution], paired: Paired, spec: Spec) -> None:
+        rows = solutions[0].rows
+        notes, roles = tuple(rows.findings), (rows.selection, rows.from_pandas)
+        scores = {
+            s.model: Score(
+                s.moments,
+                Spec(f".scores[{s.model!r}]", spec),
+                (s.response.name, s.model),
+                notes,
+                s.checked,
+                *roles,
+            )
+            for s in solutions
+        }
+        vars(self).update(scores=Frozen(scores), spec=spec, cluster=paired.cluster, _paired=paired)
+        vars(self).update(_notes=notes, _from_pandas=rows.from_pandas)
+
+    @lazy
+    def findings(self) -> tuple[Finding, ...]:
+        return (*findings_of(PAIRED_RULES, self._paired), *self._notes)
 
     @property
     def n(self) -> int:
-        return int(self._paired.totals[0].n[0])
+        """The number of rows."""
+        return int(self._paired.moments[0].n[0])
 
-    @cached_property
+    @lazy
     def ranking(self) -> tuple[str, ...]:
         """The names from best to worst."""
         names = list(self.scores)
@@ -93,17 +75,33 @@ class PredictionComparison(Result):
         return self.ranking[0] if self.n else None
 
     @property
-    def _subject(self) -> Score | None:
+    def subject(self) -> Score | None:
+        """The leader's score."""
         return None if self.best is None else self.scores[self.best]
 
     def difference(self, a: str, b: str, metric: str = "r2", level: float = 0.95) -> Difference:
-        """Return a's "r2" or "rmse" minus b's, corrected for the number of pairs."""
+        """Return one prediction's score minus another's, paired by row.
+
+        Parameters
+        ----------
+        a, b : str
+            The names of the predictions.
+        metric : {"r2", "rmse"}
+            Which score.
+        level : float, default 0.95
+            The coverage of the intervals.
+
+        Returns
+        -------
+        Difference
+            estimate, low, high and p_value, corrected for the number of pairs.
+        """
         names, a, b = list(self.scores), str(a), str(b)
         for name in (a, b):
             if name not in names:
                 raise unknown("model", name, names)
-        if metric not in METRICS:
-            raise unknown("metric", str(metric), METRICS)
+        if metric not in PAIRED_METRICS:
+            raise unknown("metric", str(metric), PAIRED_METRICS)
         first, second = names.index(a), names.index(b)
         if first == second:
             raise GoodfitError(f"Both names are {a!r}. Name two different predictions.")
@@ -115,29 +113,9 @@ class PredictionComparison(Result):
             estimate, low, high = 0.0 - estimate, -high, -low
         return Difference(estimate, low, high, p_value)
 
-    @cached_property
+    @lazy
     def _known(self) -> dict[tuple[str, float], Any]:
         return {}
-
-    @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        paired = self._paired
-        found = rules.findings_of(_SHARED_RULES, paired.totals[0])
-        if self.cluster and paired.units[0] == 1:
-            message = f"{self.cluster!r} has one cluster; intervals and p-values need at least 2."
-            found.append(kinds.TOO_FEW_ROWS.found(message, advice="Add clusters.", clusters=1))
-        close = [place for place in paired.order[0] if paired.close[0, place]]
-        if len(close) > 1:
-            leaders = [list(self.scores)[place] for place in close]
-            p_value = float(paired.against_best[0, close[1]])
-            test = "" if np.isnan(p_value) else f" (p = {p_value:.2g} for the first two)"
-            message = f"The data cannot separate {quoted(leaders)}{test}."
-            advice = "Score more rows, or choose on other grounds, such as cost or simplicity."
-            found.append(
-                kinds.TOO_CLOSE.found(message, advice=advice, models=leaders, p_value=p_value)
-            )
-        found += rules.findings_of([rules.WORSE_THAN_MEAN], paired.totals[paired.order[0, 0]])
-        return (*found, *self._notes)
 
     def _tables(self, level: float) -> Tables:
         return {
@@ -164,7 +142,7 @@ class PredictionComparison(Result):
     def _difference_columns(self, level: float) -> dict[str, Any]:
         pairs = [(self.ranking[a], self.ranking[b]) for a, b in self._paired.pairs]
         columns: dict[str, Any] = {"a": [a for a, _ in pairs], "b": [b for _, b in pairs]}
-        for metric in METRICS:
+        for metric in PAIRED_METRICS:
             values = np.array([self.difference(a, b, metric, level) for a, b in pairs]).T
             names = [f"{metric}_{part}" for part in ("difference", "low", "high", "p_value")]
             columns |= zip(names, values, strict=True)
@@ -181,23 +159,38 @@ class PredictionComparison(Result):
         }
 
 
-class GroupedPredictionComparison(Contest[PredictionComparison]):
+class GroupedPredictionComparison(GroupedRanking[PredictionComparison]):
+    """A comparison of the same predictions in each group."""
+
     models: tuple[str, ...]
     overall: PredictionComparison  # of all the rows together
-    _solutions: tuple[Solution, ...]
     _paired: Paired
 
     def __init__(
-        self, solutions: Sequence[Solution], paired: Paired, overall: PredictionComparison
+        self,
+        solutions: Sequence[Solution],
+        paired: Paired,
+        spec: Spec,
+        overall: PredictionComparison,
     ) -> None:
-        self._set(models=tuple(overall.scores), overall=overall, _from_pandas=overall._from_pandas)
-        self._set(_solutions=tuple(solutions), _paired=paired, _keys=solutions[0].observations.keys)
+        vars(self).update(
+            models=paired.names, overall=overall, spec=spec, _from_pandas=overall._from_pandas
+        )
+        vars(self).update(
+            _candidates=tuple(solutions), _paired=paired, _keys=solutions[0].rows.keys
+        )
+        vars(self).update(_winners=self._in_place(0))
 
     def at(self, place: int) -> PredictionComparison:
-        solutions = [solution.group(place) for solution in self._solutions]
+        solutions = [solution.group(place) for solution in self._candidates]
         return PredictionComparison(
-            solutions, self._paired[place : place + 1], self.overall.cluster
+            solutions, self._paired[place : place + 1], self._spec_at(place)
         )
+
+    @lazy
+    def flags(self) -> Flags:
+        dropped = self._candidates[0].rows.counts.dropped
+        return [*flags_of(PAIRED_RULES, self._paired), (kinds.ROWS_DROPPED, dropped > 0)]
 
     def _in_place(self, rank: int) -> Labels:
         places = np.where(self._paired.units > 0, self._paired.order[:, rank], len(self.models))
@@ -206,31 +199,13 @@ class GroupedPredictionComparison(Contest[PredictionComparison]):
     def _of_place(self, rank: int, values: Any) -> Any:
         return values[np.arange(len(self)), self._paired.order[:, rank]]
 
-    @property
-    def _winners(self) -> Labels:
-        return self._in_place(0)
-
-    @property
-    def _rivals(self) -> Sequence[Solution]:
-        return self._solutions
-
-    @cached_property
-    def flags(self) -> Flags:
-        paired, worse = self._paired, rules.WORSE_THAN_MEAN
-        return [
-            *rules.flags_of(_SHARED_RULES, paired.totals[0]),
-            (kinds.TOO_CLOSE, paired.close.sum(axis=1) > 1),
-            (worse.kind, self._of_place(0, paired.column(worse.applies))),
-            (kinds.ROWS_DROPPED, self._solutions[0].observations.survey.dropped > 0),
-        ]
-
     def _general_findings(self) -> Sequence[Finding]:
-        return self._solutions[0].observations.findings
+        return self._candidates[0].rows.findings
 
     def _group_columns(self) -> dict[str, Any]:
         paired, r2 = self._paired, self._paired.column(metrics.r2)
         return {
-            "n": values_of("n", paired.totals[0]),
+            "n": self._sizes,
             "best": self._in_place(0),
             "runner_up": self._in_place(1),
             "delta": self._of_place(0, r2) - self._of_place(1, r2),

@@ -8,24 +8,23 @@ from typing import Any
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Floats
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.data.numbers import as_floats
 from goodfit.data.ordering import order_name, with_column, with_order
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError, counted
 from goodfit.findings import Finding
 from goodfit.inference.bands import measured_column, original_scale
-from goodfit.kernels.compiled import Floats
-from goodfit.kernels.moments import Moments
+from goodfit.kernels.moments import Records
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
-from goodfit.metrics.moments import Totals
+from goodfit.metrics.moments import Moments
 from goodfit.selection import folds as plans
 from goodfit.selection.comparability import share_weights
 from goodfit.selection.folds import Folds
 from goodfit.selection.held_out import held_out_errors, is_refitted
-from goodfit.solvers.nonlinear.solve import CurveSolution
 from goodfit.solvers.resampling import check_count
 from goodfit.solvers.solution import Solution
 
@@ -37,25 +36,25 @@ _LISTED_ROWS = 100
 
 def cross_validate(
     solution: Solution, folds: int | None, by: Any, order: Any, seed: int
-) -> tuple[Totals, list[Finding]]:
+) -> tuple[Moments, list[Finding]]:
     """Return the pooled moments of the held-out predictions, and how to read them."""
-    solution.observations.require_rows()
+    solution.rows.require_some()
     rows, plan = _plan(solution, folds, by, order, seed)
     errors = held_out_errors(solution, rows, plan)
-    moments, failed = rows.fold(partial(_score, solution, plan, errors), _merge)
+    records, failed = rows.fold(partial(_score, solution, plan, errors), _merge)
     found = [kinds.CROSS_VALIDATED.found(f"{plan.description}.", folds=plan.count - plan.forward)]
-    if moments["missing"][0]:
-        found.insert(0, _not_predictable(solution, plan, failed, int(moments["missing"][0])))
-    return _all_or_nothing(moments), [*found, *solution.shared_findings]
+    if records["missing"][0]:
+        found.insert(0, _not_predictable(solution, plan, failed, int(records["missing"][0])))
+    return _all_or_nothing(records), [*found, *solution.general_findings]
 
 
 def _plan(
     solution: Solution, count: int | None, by: Any, order: Any, seed: int
-) -> tuple[Observations, Folds]:
+) -> tuple[Rows, Folds]:
     check_count("seed", seed, 0)
     if count is not None:
         check_count("folds", count, 2 if order is None else 1)
-    rows = solution.observations
+    rows = solution.rows
     if order is not None:
         if by is not None:
             raise GoodfitError("by= and order= are different ways to make folds. Give one of them.")
@@ -79,10 +78,10 @@ def _plan(
 
 
 def _too_slow(solution: Solution, plan: Folds) -> bool:
-    rows = solution.observations
+    rows = solution.rows
     if not is_refitted(solution, plan):
         return False
-    if rows.held is None:
+    if not rows.quick:
         return plan.single_rows or plan.count > _FALLBACK_FOLDS
     most = _MOST_REFITS if len(solution) == 1 else _MOST_GROUPED_REFITS
     return plan.count > max(min(most, _MOST_REFITTED_ROWS // int(rows.n.sum())), _FALLBACK_FOLDS)
@@ -90,34 +89,33 @@ def _too_slow(solution: Solution, plan: Folds) -> bool:
 
 def _score(
     solution: Solution, plan: Folds, errors_of: Callable[[Chunk], Floats], chunk: Chunk
-) -> tuple[Moments, Chunk]:
+) -> tuple[Records, Chunk]:
     """Return the moments, and the first rows that have no prediction."""
     errors = errors_of(chunk)
     if plan.forward:
         later = np.flatnonzero(plan.of(chunk))
         chunk, errors = chunk.take(later), errors[later]
-    y, w = folding.plain(solution.response.from_origin(chunk)), folding.plain(chunk.weights)
-    moments = folding.fold_values(y, errors, w, chunk.starts, residuals=True)
+    records = folding.fold_errors(solution.response.from_origin(chunk), errors, chunk)
     failed = chunk.take(np.flatnonzero(np.isnan(errors))[:_LISTED_ROWS])
-    return folding.moved(moments, solution.response.origin), failed
+    return folding.moved(records, solution.response.origin), failed
 
 
-def _merge(a: tuple[Moments, Chunk], b: tuple[Moments, Chunk]) -> tuple[Moments, Chunk]:
+def _merge(a: tuple[Records, Chunk], b: tuple[Records, Chunk]) -> tuple[Records, Chunk]:
     return folding.merged(a[0], b[0]), chunks.concatenate([a[1], b[1]]).take(slice(_LISTED_ROWS))
 
 
-def _all_or_nothing(moments: Moments) -> Totals:
+def _all_or_nothing(records: Records) -> Moments:
     """Scoring only the rows that could be predicted would flatter the model."""
-    moments["weight"][moments["missing"] > 0] = np.nan
-    moments["n"] += moments["missing"]
-    moments["missing"] = 0
-    return Totals(moments)
+    records["weight"][records["missing"] > 0] = np.nan
+    records["n"] += records["missing"]
+    records["missing"] = 0
+    return Moments(records)
 
 
 def _not_predictable(solution: Solution, plan: Folds, failed: Chunk, count: int) -> Finding:
     if not solution.converged[0]:
         cause = "the fit to all the rows failed already"
-    elif solution.kind == "curve":
+    elif solution.mean.kind == "curve":
         cause = "the other rows do not determine the curve there, or its fit to them failed"
     elif plan.single_rows:
         cause = (
@@ -140,26 +138,23 @@ def comparable_errors(solutions: Sequence[Solution], same_scale: bool, whole: bo
     The errors keep their weights only if all the models share them and the response's scale.
     """
     for solution in solutions:
-        solution.observations.checked()
+        solution.rows.checked()
     weighted = same_scale and share_weights(solutions)
-    chosen = [
-        plans.each_row(s.observations, isinstance(s, CurveSolution) and s.curve.shared > 0)
-        for s in solutions
-    ]
+    chosen = [plans.each_row(s.rows, bool(s.shared)) for s in solutions]
     if any(map(_too_slow, solutions, chosen)):
-        count = min(_FALLBACK_FOLDS, int(solutions[0].observations.n.sum()))
-        chosen = [plans.at_random(s.observations, count, 0) for s in solutions]
+        count = min(_FALLBACK_FOLDS, int(solutions[0].rows.n.sum()))
+        chosen = [plans.at_random(s.rows, count, 0) for s in solutions]
     columns = []
     for solution, plan in zip(solutions, chosen, strict=True):
-        rows = solution.observations
-        if solution.kind == "predictions":
+        rows = solution.rows
+        if not solution.is_fitted:
             columns.append(np.full(1 if whole else len(solution), np.nan))
             continue
         errors = held_out_errors(solution, rows, plan)
-        moments = rows.fold(
+        records = rows.fold(
             partial(_common, solution, errors, same_scale, weighted), folding.merged
         )
-        columns.append(metrics.rmse(_all_or_nothing(folding.pooled(moments) if whole else moments)))
+        columns.append(metrics.rmse(_all_or_nothing(folding.pooled(records) if whole else records)))
     return np.column_stack(columns)
 
 
@@ -169,11 +164,10 @@ def _common(
     same_scale: bool,
     weighted: bool,
     chunk: Chunk,
-) -> Moments:
+) -> Records:
     y, errors = solution.response(chunk), errors_of(chunk)
     if not (same_scale or solution.response.expression.bare_column):
         predicted = original_scale(solution, y - errors, chunk)
         y = as_floats(chunk.values[measured_column(solution)])
         errors = y - predicted
-    w = folding.plain(chunk.weights if weighted else None)
-    return folding.fold_values(folding.plain(y), errors, w, chunk.starts, residuals=True)
+    return folding.fold_errors(y, errors, chunk if weighted else chunk.with_weights(None))

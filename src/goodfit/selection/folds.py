@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats, Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.clusters import label_keys
 from goodfit.data.keys import Keys, find_groups
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError, counted
-from goodfit.kernels.compiled import Bools, Floats, Ints
 from goodfit.kernels.segments import group_of_rows
 
 _SAMPLED_TIMES = 1_000_000
@@ -30,7 +30,7 @@ class Folds:
         return np.asarray(self.of(chunk) < fold if self.forward else self.of(chunk) != fold)
 
 
-def each_row(rows: Observations, across_groups: bool = False) -> Folds:
+def each_row(rows: Rows, across_groups: bool = False) -> Folds:
     """Groups that are fitted apart can each give up a row to the same fold."""
 
     def places(chunk: Chunk) -> Ints:
@@ -41,9 +41,9 @@ def each_row(rows: Observations, across_groups: bool = False) -> Folds:
     return Folds(int(count), places, "Each row was left out in turn", single_rows=True)
 
 
-def at_random(rows: Observations, count: int, seed: int) -> Folds:
+def at_random(rows: Rows, count: int, seed: int) -> Folds:
     _check_enough(count, int(rows.n.sum()), "row")
-    streamed = rows.held is None
+    streamed = not rows.quick
 
     def deal(chunk: Chunk) -> Ints:
         # Chunks of one length must not all be dealt alike.
@@ -54,7 +54,7 @@ def at_random(rows: Observations, count: int, seed: int) -> Folds:
     return Folds(count, deal, f"The rows were dealt into {count:,} random folds (seed {seed})")
 
 
-def by_label(rows: Observations, name: str, count: int | None, seed: int) -> Folds:
+def by_label(rows: Rows, name: str, count: int | None, seed: int) -> Folds:
     for chunk in rows.collect(lambda c: c.take(np.flatnonzero(c.labels[name].missing()))):
         if len(chunk):
             raise GoodfitError(
@@ -75,9 +75,9 @@ def _of_labels(keys: Keys, folds: Ints, chunk: Chunk) -> Ints:
     return folds[find_groups(keys, [chunk.labels[keys.names[0]]])]
 
 
-def forward(rows: Observations, times: Callable[[Chunk], Floats], name: str, count: int) -> Folds:
+def forward(rows: Rows, times: Callable[[Chunk], Floats], name: str, count: int) -> Folds:
     """Cut the order into count + 1 blocks of about equal size. Equal times stay together."""
-    known = np.sort(times(rows.held or rows.sample(_SAMPLED_TIMES)))
+    known = np.sort(times(rows.preview(_SAMPLED_TIMES)))
     _check_enough(count, len(known) - 1, "later row")
     edges = np.unique(known[-(np.arange(1, count + 1) * len(known) // (count + 1))])
     edges = edges[edges > known[0]]

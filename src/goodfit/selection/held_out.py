@@ -7,14 +7,13 @@ from operator import add
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Floats
 from goodfit.kernels.segments import group_of_rows, sort_by_group
 from goodfit.selection.folds import Folds
-from goodfit.solvers.linear.solve import LinearSolution
-from goodfit.solvers.nonlinear.solve import CurveSolution
+from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.resampling import STACKED_ROWS, refit_each
 from goodfit.solvers.solution import Solution
 
@@ -24,18 +23,16 @@ _LEAST_INFORMATION = 1e-12
 
 def is_refitted(solution: Solution, folds: Folds) -> bool:
     """Return whether each fold takes a fit of its own. Knots and means follow the training rows."""
-    if isinstance(solution, LinearSolution):
-        return solution.design.learns_span and not folds.single_rows
-    return isinstance(solution, CurveSolution)
+    return solution.is_fitted and (
+        not solution.mean.is_linear or (solution.mean.learns_span and not folds.single_rows)
+    )
 
 
-def held_out_errors(
-    solution: Solution, rows: Observations, folds: Folds
-) -> Callable[[Chunk], Floats]:
+def held_out_errors(solution: Solution, rows: Rows, folds: Folds) -> Callable[[Chunk], Floats]:
     """`rows` are the solution's own, with any column that the folds need."""
     if isinstance(solution, CurveSolution):
         return partial(_curve_errors, solution, folds, _curve_params(solution, rows, folds))
-    if solution.kind != "linear":
+    if not solution.is_fitted:
         solution.refit(rows)  # refuses, and says why
     if folds.single_rows:
         return partial(_left_out_errors, solution)
@@ -52,13 +49,13 @@ def _left_out_errors(solution: Solution, chunk: Chunk) -> Floats:
     return errors
 
 
-def _refits(solution: Solution, rows: Observations, folds: Folds) -> dict[int, Solution]:
+def _refits(solution: Solution, rows: Rows, folds: Folds) -> dict[int, Solution]:
     found = {}
     for fold in range(int(folds.forward), folds.count):
         training = rows.where(partial(folds.trains, fold))
         # Too few rows are left for the knots.
         with suppress(GoodfitError):
-            training.require_rows()
+            training.require_some()
             found[fold] = solution.refit(training)
     return found
 
@@ -76,15 +73,11 @@ def _refitted_errors(folds: Folds, refits: dict[int, Solution], chunk: Chunk) ->
 
 def _fold_products(solution: Solution, folds: Folds, chunk: Chunk) -> Floats:
     """Return (group, fold, direction, direction and then residual)."""
-    size = solution.spread.shape[1]
+    size = solution.covariance_factor.shape[1]
     found = np.zeros((len(solution), folds.count, size, size + 1))
-    errors, codes = solution.residuals(chunk), folds.of(chunk)
-    if chunk.weights is not None:
-        errors *= np.sqrt(chunk.weights)
+    errors, codes = solution.pearson_residuals(chunk), folds.of(chunk)
     for group, rows in solution.parts(chunk):
-        both = np.column_stack(
-            [solution.weighted_directions(chunk.take(rows), group), errors[rows]]
-        )
+        both = np.column_stack([solution.weighted_q(chunk.take(rows), group), errors[rows]])
         order, starts = sort_by_group(codes[rows], folds.count)
         both = both if order is None else both[order]
         for fold in np.flatnonzero(np.diff(starts)):
@@ -93,8 +86,8 @@ def _fold_products(solution: Solution, folds: Folds, chunk: Chunk) -> Floats:
     return found
 
 
-def _linear_steps(solution: Solution, rows: Observations, folds: Folds) -> Floats:
-    """Return how each fold's fit differs from the whole one, along the orthonormal directions.
+def _linear_steps(solution: Solution, rows: Rows, folds: Folds) -> Floats:
+    """Return how each fold's fit differs from the whole one, along the columns of Q.
 
     One pass serves all the folds, since their cross-products add up.
     """
@@ -112,30 +105,32 @@ def _linear_steps(solution: Solution, rows: Observations, folds: Folds) -> Float
 def _linear_errors(solution: Solution, folds: Folds, steps: Floats, chunk: Chunk) -> Floats:
     errors, codes = solution.residuals(chunk), folds.of(chunk)
     for group, rows in solution.parts(chunk):
-        directions = solution.directions(chunk.take(rows), group)
-        errors[rows] -= np.einsum("ij,ij->i", directions, steps[group, codes[rows]])
+        q = solution.q(chunk.take(rows), group)
+        errors[rows] -= np.einsum("ij,ij->i", q, steps[group, codes[rows]])
     return errors
 
 
-def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> Floats:
+def _curve_params(solution: CurveSolution, rows: Rows, folds: Folds) -> Floats:
     """Return (fold, group, parameter)."""
 
     def params(refitted: Solution) -> Floats:
         assert isinstance(refitted, CurveSolution)
         # A parameter that only the held-out rows determine must not keep the whole fit's value.
-        ranks = [s.spread.any(axis=2).sum(axis=1) for s in (refitted, solution)]
-        lost = (refitted.loose.sum(axis=1) > solution.loose.sum(axis=1)) & (ranks[0] < ranks[1])
+        ranks = [s.covariance_factor.any(axis=2).sum(axis=1) for s in (refitted, solution)]
+        lost = (refitted.unidentified.sum(axis=1) > solution.unidentified.sum(axis=1)) & (
+            ranks[0] < ranks[1]
+        )
         usable = refitted.converged & solution.converged & ~lost
         return np.where(usable[:, None], refitted.params, np.nan)
 
     found = np.full((folds.count, *solution.params.shape), np.nan)
     wanted = np.arange(int(folds.forward), folds.count)
-    if rows.held is not None and len(solution) == 1 and len(rows.held) <= STACKED_ROWS // 2:
-        step = STACKED_ROWS // len(rows.held)
+    if rows.quick and len(solution) == 1 and rows.n[0] <= STACKED_ROWS // 2:
+        step = STACKED_ROWS // int(rows.n[0])
         for batch in np.split(wanted, range(step, len(wanted), step)):
-            counts = folds.trains(batch[:, None], rows.held).astype(np.int64)
+            counts = folds.trains(batch[:, None], rows.gather()).astype(np.int64)
             if counts.any(axis=1).all():
-                found[batch, 0] = params(refit_each(solution, rows.held, counts))
+                found[batch, 0] = params(refit_each(solution, rows.gather(), counts))
     else:
         for fold in wanted.tolist():
             found[fold] = params(solution.refit(rows.where(partial(folds.trains, fold))))
@@ -143,7 +138,7 @@ def _curve_params(solution: CurveSolution, rows: Observations, folds: Folds) -> 
 
 
 def _curve_errors(solution: CurveSolution, folds: Folds, params: Floats, chunk: Chunk) -> Floats:
-    form, own = solution.curve.form, params[folds.of(chunk), group_of_rows(chunk.starts)]
-    predicted = form.evaluate(solution.curve.columns(chunk), list(own.T.copy()), len(chunk))[0]
+    own = params[folds.of(chunk), group_of_rows(chunk.starts)]
+    predicted = solution.mean.value(chunk, list(own.T.copy()))
     usable = np.isfinite(predicted) & ~np.isnan(own).any(axis=1)
     return np.where(usable, solution.response(chunk) - predicted, np.nan)

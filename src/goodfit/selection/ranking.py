@@ -1,68 +1,24 @@
-"""Putting fits of the same rows on one scale, and ranking them within each group."""
+"""Ranking fits of the same rows within each group, as Burnham and Anderson (2002) do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from operator import add
+from typing import Any
 
 import numpy as np
 
-from goodfit.data.chunk import Chunk
-from goodfit.data.numbers import as_floats
-from goodfit.errors import GoodfitError
-from goodfit.inference.bands import measured_column, original_scale
-from goodfit.kernels.compiled import Bools, Floats, Ints
-from goodfit.kernels.segments import group_sums
+from goodfit.arrays import Bools, Floats, Ints, anywhere
+from goodfit.data.labels import Labels
+from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import folding, likelihood
-from goodfit.metrics.moments import METRICS, Totals
+from goodfit.metrics import likelihood
+from goodfit.metrics.metric import METRICS
+from goodfit.metrics.moments import Moments
+from goodfit.selection.comparability import check_same_rows, share_a_scale
+from goodfit.selection.cross_validation import comparable_errors
+from goodfit.selection.scales import log_jacobian, whole_model
 from goodfit.solvers.solution import Solution
 
-
-def log_jacobian(solution: Solution, strict: bool) -> Floats:
-    """Return each group's Σ ln|g'(y)| for the transform g. It can be NaN unless `strict`."""
-    response, column = solution.response, measured_column(solution)
-    if response.expression.bare_column:
-        return np.zeros(len(solution))
-
-    def fold(chunk: Chunk) -> Floats:
-        slopes = response.unchecked(chunk, column)
-        faults = ~np.isfinite(slopes) | (slopes == 0)
-        if strict and faults.any():
-            raise GoodfitError(
-                f"{response.name} has a zero or infinite slope {response.locate(chunk, faults)}, "
-                "so its likelihood has no value on the original scale. Use criterion='cv'."
-            )
-        logs = np.log(np.abs(np.where(faults, np.nan, slopes)))
-        return group_sums(np.column_stack([logs, slopes > 0, slopes < 0]), chunk.starts)
-
-    logs, rising, falling = solution.observations.fold(fold, add).T
-    if (rising * falling).any():
-        raise GoodfitError(
-            f"{response.name} both rises and falls with {column} over these rows, so it cannot be "
-            "compared with a model on another scale. Use a monotone transform."
-        )
-    return np.asarray(logs)
-
-
-def on_original_scale(solution: Solution) -> Totals:
-    """Return the unweighted errors of the back-transformed predictions."""
-    column = measured_column(solution)
-
-    def fold(chunk: Chunk) -> np.ndarray:
-        predicted = original_scale(solution, solution.predict(chunk), chunk)
-        return folding.fold_sorted(as_floats(chunk.values[column]), predicted, None, chunk.starts)
-
-    moments = solution.observations.fold(fold, folding.merged)
-    moments["weight"][moments["n"] < solution.observations.n] = np.nan
-    return Totals(moments)
-
-
-def whole_model(solution: Solution) -> Totals:
-    """Return the totals of a grouped fit as one model of all its rows, with one variance."""
-    totals = solution.totals
-    moments = folding.pooled(totals.moments)
-    rank = totals.n.sum() - totals.pooled_error[1] if totals.pooled_error else totals.p.sum()
-    return Totals(moments, np.array([rank]), None, np.array([np.sum(totals.log_weights)]))
+CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
 
 
 @dataclass(frozen=True)
@@ -70,52 +26,73 @@ class Ranking:
     """Arrays are (group, model)."""
 
     criterion: str
-    totals: tuple[Totals, ...]  # with any Jacobian in their likelihoods
+    moments: tuple[Moments, ...]  # with any Jacobian in their likelihoods
     cv_errors: Floats | None
-    sizes: Ints  # parameters as written, which settle a tie
+    solutions: Mapping[str, Solution]
+    same_scale: bool  # of the responses
 
     @classmethod
-    def of(
-        cls,
-        criterion: str,
-        totals: list[Totals],
-        jacobians: list[Floats],
-        cv_errors: Floats | None,
-        sizes: Ints,
-    ) -> "Ranking":
-        adjusted = [
-            replace(t, log_weights=t.log_weights + 2 * j)
-            for t, j in zip(totals, jacobians, strict=True)
-        ]
-        return cls(criterion, tuple(adjusted), cv_errors, sizes)
+    def of(cls, criterion: str, solutions: Mapping[str, Solution], whole: bool) -> "Ranking":
+        """With `whole`, a grouped fit counts as one model of all its rows."""
+        check_same_rows(solutions)
+        same_scale, each = share_a_scale(solutions), list(solutions.values())
+        moments = [whole_model(s) if whole and len(s) > 1 else s.moments for s in each]
+        errors = comparable_errors(each, same_scale, whole) if criterion == "cv" else None
+        for place, solution in enumerate(() if same_scale else each):
+            jacobian = log_jacobian(solution, strict=criterion != "cv")
+            logs = moments[place].sum_log_weights + 2 * (jacobian.sum() if whole else jacobian)
+            moments[place] = replace(moments[place], log_weights=logs)
+        return cls(criterion, tuple(moments), errors, solutions, same_scale)
 
-    def __getitem__(self, groups: slice) -> "Ranking":
-        errors = None if self.cv_errors is None else self.cv_errors[groups]
-        return Ranking(self.criterion, tuple(t[groups] for t in self.totals), errors, self.sizes)
+    def group(self, index: int, solutions: Mapping[str, Solution]) -> "Ranking":
+        one = slice(index, index + 1)
+        errors = None if self.cv_errors is None else self.cv_errors[one]
+        return Ranking(
+            self.criterion, tuple(t[one] for t in self.moments), errors, solutions, self.same_scale
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.solutions)
+
+    @property
+    def n(self) -> Ints:
+        return metrics.n.column(self.moments[0])  # type: ignore[no-any-return]
+
+    def of_groups(self, flags: Any) -> Bools:
+        """Return a solution's flags by the groups of the ranking, which may be one for them all."""
+        return np.broadcast_to(flags if len(self.n) > 1 else anywhere(flags), len(self.n))
+
+    @lazy
+    def winners(self) -> Ints:
+        """Each group's best model; one past the last where nothing wins."""
+        return np.where(self.decided, self.order[:, 0], len(self.solutions))
 
     def column(self, name: str) -> Floats:
-        return np.column_stack([METRICS[name](totals) for totals in self.totals])
+        return np.column_stack([METRICS[name].column(moments) for moments in self.moments])
 
-    @cached_property
+    @lazy
     def values(self) -> Floats:
         return self.column(self.criterion) if self.cv_errors is None else self.cv_errors
 
-    @cached_property
+    @lazy
     def ranked(self) -> Bools:
         return ~np.isnan(self.values)
 
-    @cached_property
+    @lazy
     def decided(self) -> Bools:
         return np.asarray(self.ranked.sum(axis=1) >= 2)
 
-    @cached_property
+    @lazy
     def deltas(self) -> Floats:
         values = self.values
-        exact = np.column_stack([metrics.is_exact(totals) for totals in self.totals]) & self.ranked
+        exact = (
+            np.column_stack([metrics.is_exact(moments) for moments in self.moments]) & self.ranked
+        )
         with np.errstate(all="ignore"):
             if exact.any():
                 # Rounding must not choose among exact fits: their likelihoods tie.
-                k, n = self.column("k"), self.totals[0].n[:, None]
+                k, n = self.column("k"), self.moments[0].n[:, None]
                 penalty = (
                     likelihood.PENALTIES[self.criterion](k, n)
                     if self.cv_errors is None
@@ -128,21 +105,22 @@ class Ranking:
             deltas = values - np.fmin.reduce(values, axis=1, keepdims=True)
         return np.where(self.decided[:, None], deltas, np.nan)
 
-    @cached_property
+    @lazy
     def weights(self) -> Floats:
         support = np.exp(-self.deltas / 2) * (1 if self.cv_errors is None else np.nan)
         with np.errstate(all="ignore"):
             return np.asarray(support / np.nansum(support, axis=1, keepdims=True))
 
-    @cached_property
+    @lazy
     def order(self) -> Ints:
         """The models from best to worst, the unranked last."""
         gaps = np.where(self.decided[:, None], self.deltas, self.values)
         if self.cv_errors is None:
-            gaps = gaps + 1e-9 * self.sizes
+            # The number of parameters as written settles a tie.
+            gaps = gaps + 1e-9 * np.array([len(s.names) for s in self.solutions.values()])
         return np.argsort(gaps, axis=1, kind="stable")
 
-    @cached_property
+    @lazy
     def close(self) -> Bools:
         """Which models the data cannot separate from the best: within 2, or 2% of the cv error."""
         margin = (
@@ -150,5 +128,21 @@ class Ranking:
             if self.cv_errors is None
             else 0.02 * np.fmin.reduce(self.values, axis=1, keepdims=True)
         )
-        exact = np.column_stack([metrics.is_exact(totals) for totals in self.totals])
+        exact = np.column_stack([metrics.is_exact(moments) for moments in self.moments])
         return np.asarray((self.deltas < margin) & ~(exact & (self.deltas > 0)))
+
+    def table(self) -> dict[str, Any]:
+        """Return a row for each group and model, the best of each group first."""
+
+        def arranged(values: Floats) -> Any:
+            return np.take_along_axis(values, self.order, axis=1).ravel()
+
+        k = self.column("rank") + np.array([len(t.family.further_params) for t in self.moments])
+        columns = {"n": self.column("n"), "k": k}
+        columns |= {name: self.column(name) for name in ("loglik", "aic", "aicc", "bic")}
+        if self.cv_errors is not None:
+            columns["cv_rmse"] = self.cv_errors
+        columns |= {"delta": self.deltas, "weight": self.weights}
+        columns |= {name: self.column(name) for name in ("sigma", "rmse", "r2", "r2_adjusted")}
+        models = Labels(self.order.ravel(), np.array(self.names, object))
+        return {"model": models} | {name: arranged(values) for name, values in columns.items()}

@@ -1,96 +1,109 @@
 """Predictions that were made elsewhere, seen as a solution, so that they share its checks."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
-from goodfit.data.chunk import Chunk, Columns
+from goodfit.arrays import Floats, Ints
+from goodfit.data.chunk import Chunk
+from goodfit.data.keys import Keys, find_groups
+from goodfit.data.matching import changed
 from goodfit.data.numbers import as_floats, origin_of
-from goodfit.data.rows import Observations
+from goodfit.data.rows import Rows, read_rows
+from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Bools, Floats
+from goodfit.kernels.moments import Records
+from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
-from goodfit.metrics.moments import Totals
-from goodfit.models.quantity import Quantity, column_quantity
+from goodfit.metrics.moments import Moments
+from goodfit.metrics.scoring import Compared
+from goodfit.models.mean import Predictions
+from goodfit.models.quantity import column_quantity
 from goodfit.solvers.solution import Solution
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class GivenSolution(Solution):
-    """It has no directions: no row is known to have had any leverage on it."""
+    """Its Q has no columns: no row is known to have had any leverage on it."""
 
-    column: str
-    predictor: Callable[[Any], Any] | None = None  # the other library's own predict
+    mean: Predictions
+    reason: str = "its number of parameters is unknown"  # why it has no likelihood
 
-    kind = "predictions"
-    rules = ()
-
-    @property
-    def predictors(self) -> Columns:
-        return Columns((self.column,))
-
-    @property
-    def converged(self) -> Bools:
-        return self.totals.n > 0
-
-    @property
-    def estimates(self) -> Floats:
-        return self.params
-
-    @property
-    def estimated(self) -> Bools:
-        return np.zeros(self.params.shape, bool)
-
-    def predict(self, chunk: Chunk) -> Floats:
-        return as_floats(chunk.values[self.column])
+    is_fitted = False
 
     def residuals(self, chunk: Chunk) -> Floats:
-        y, f = chunk.values[self.response.name], chunk.values[self.column]
+        y, f = chunk.values[self.response.name], chunk.values[self.mean.column]
         origin = origin_of(y)
         return as_floats(y, origin) - as_floats(f, origin)
 
-    def directions(self, chunk: Chunk, group: int = 0) -> Floats:
-        return np.zeros((len(chunk), 0))
 
-    def refit(self, observations: Observations, response: Quantity | None = None) -> Solution:
-        raise GoodfitError(
-            f"{self.model} was fitted elsewhere, so goodfit cannot fit it again. Cross-validate it "
-            "with its own library, and score the held-out predictions."
-        )
+def _refuse(model: str, *_: object) -> NoReturn:
+    raise GoodfitError(
+        f"{model} was fitted elsewhere, so goodfit cannot fit it again. Cross-validate it "
+        "with its own library, and score the held-out predictions."
+    )
 
 
 def given_solution(
-    model: str,
-    rows: Observations,
-    y: str,
-    predicted: str,
-    rank: float | None = None,
-    params: Mapping[str, float] | None = None,
-    predictor: Callable[[Any], Any] | None = None,
+    model: str, rows: Rows, y: str, predicted: str, params: Mapping[str, float] | None = None
 ) -> GivenSolution:
-    """`rank` is the number of parameters that were estimated from these rows, if it is known."""
-
-    def fold(chunk: Chunk) -> Any:
+    def fold(chunk: Chunk) -> Records:
         return folding.fold_sorted(
             chunk.values[y], chunk.values[predicted], chunk.weights, chunk.starts
         )
 
     groups, params = len(rows.n), params or {}
-    ranks = None if rank is None else np.full(groups, float(rank))
-    totals = Totals(rows.fold(fold, folding.merged), ranks, None, rows.survey.log_weights)
+    moments = Moments(rows.fold(fold, folding.merged), None, None, rows.counts.log_weights)
     values = np.tile(np.array(list(params.values()), float), (groups, 1))
-    spread = np.zeros((groups, 0, len(params)))
-    return GivenSolution(
-        model,
-        column_quantity(y),
-        rows,
-        tuple(params),
-        values,
-        spread,
-        totals,
-        None,
-        predicted,
-        predictor,
-    )
+    mean, factor = Predictions(predicted, tuple(params)), np.zeros((groups, 0, len(params)))
+    return GivenSolution(model, column_quantity(y), mean, rows, values, factor, moments, _refuse)
+
+
+@dataclass
+class ScoredRows:
+    """The way back to the rows of a score, for what needs a second look at them."""
+
+    compared: Compared
+    source: Source | None
+    loaded: Chunk | None
+    from_pandas: bool
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "source": self.source if self.loaded is None else None}
+
+    def pooled(self, before: Moments) -> Solution:
+        return _unchanged(self._solution(self.source, (), self.loaded), slice(None), before)
+
+    def column(self, place: int, before: Moments) -> Solution:
+        if (chunk := self.loaded) is None:
+            raise GoodfitError(
+                "This needs one column of predictions. Score that column on its own."
+            )
+        chunk = chunk.with_values({k: v[:, place] for k, v in chunk.values.items() if v.ndim == 2})
+        return _unchanged(self._solution(None, (), chunk), slice(None), before)
+
+    def by_group(self, keys: Keys, before: Moments) -> tuple[Solution, Ints]:
+        """Return the rows in their groups, and which of those each of the keys has."""
+        solution = self._solution(self.source, keys.names, self.loaded)
+        assert solution.rows.keys is not None
+        groups = find_groups(solution.rows.keys, keys.columns)
+        return _unchanged(solution, groups, before), groups
+
+    def _solution(
+        self, source: Source | None, by: tuple[str, ...], loaded: Chunk | None
+    ) -> Solution:
+        y, predicted, _, selection, _ = self.compared
+        return given_solution(
+            predicted, read_rows(source, replace(selection, by=by), loaded), y, predicted
+        )
+
+
+def _unchanged(solution: Solution, groups: Ints | slice, before: Moments) -> Solution:
+    """A score takes no fingerprint, which would double its time. Its own sums stand in for one."""
+    now = solution.moments[groups]
+    for formula in (metrics.n, metrics.rmse, metrics.mae, metrics.r2_uncentered, metrics.fvu):
+        if not np.allclose(formula(now), formula(before), 1e-9, 0, equal_nan=True):
+            raise changed()
+    return solution

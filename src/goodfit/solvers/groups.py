@@ -19,7 +19,7 @@ def each_group(
 ) -> dict[int, Value]:
     """Return the function's value for those of the `groups` that have rows, in their order."""
     wanted, found = frozenset(groups), {}
-    for part in solution.observations.whole_groups(partial(_in_chunk, solution, function, wanted)):
+    for part in solution.rows.whole_groups(partial(_in_chunk, solution, function, wanted)):
         if not isinstance(part, int):
             found.update(part)
         elif part in wanted:
@@ -30,6 +30,6 @@ def each_group(
 def _in_chunk(
     solution: Solution, function: Callable[[Solution], Value], wanted: frozenset[int], chunk: Chunk
 ) -> dict[int, Value]:
-    here = replace(solution, observations=solution.observations.holding(chunk))
+    here = replace(solution, rows=solution.rows.holding(chunk))
     groups = wanted.intersection(np.flatnonzero(np.diff(chunk.starts)).tolist())
     return {group: function(here.group(group)) for group in tracked(groups, "Groups", len(groups))}

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.labels import Labels
-from goodfit.data.rows import Observations
+from goodfit.data.rows import read_rows
 from goodfit.errors import GoodfitError
-from goodfit.kernels.compiled import Ints
 from goodfit.solvers.solution import Solution
 
 # How many rows, over all selections, are held at a time.
@@ -28,5 +28,5 @@ def refit_each(solution: Solution, chunk: Chunk, counts: Ints) -> Solution:
     selections, rows = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(chunk))
     stack = chunk.take(rows)
     labels = {**stack.labels, _SELECTION: Labels(selections, np.arange(len(counts)))}
-    request = replace(solution.observations.request, by=(_SELECTION,))
-    return solution.refit(Observations(None, request, replace(stack, labels=labels)))
+    selection = replace(solution.rows.selection, by=(_SELECTION,))
+    return solution.refit(read_rows(None, selection, replace(stack, labels=labels)))

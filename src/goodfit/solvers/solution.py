@@ -1,154 +1,211 @@
-"""What lines and curves have in common once they are solved. Arrays have one entry per group."""
+"""What lines and curves have in common once they are solved. Arrays have one entry per group.
 
-from abc import ABC, abstractmethod
+J is the Jacobian of the mean and W holds the working weights. With F the covariance factor,
+Q = JFᵀ has orthonormal columns under W, as in the QR factorisation.
+"""
+
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.data.chunk import Chunk, Columns
-from goodfit.data.rows import Observations
+from goodfit.arrays import Bools, Floats, everywhere, lengths
+from goodfit.data.chunk import Chunk
+from goodfit.data.rows import Rows
 from goodfit.errors import quoted
 from goodfit.findings import Finding
-from goodfit.kernels.compiled import Bools, Floats
-from goodfit.kernels.segments import Piece, pieces
-from goodfit.metrics import likelihood, rules
-from goodfit.metrics.moments import Totals
-from goodfit.metrics.rules import Flags, Rule
+from goodfit.frozen import lazy
+from goodfit.kernels.segments import Piece, piece_rows, pieces
+from goodfit.metrics import definitions as metrics
+from goodfit.metrics import likelihood
+from goodfit.metrics.findings import FIT_RULES
+from goodfit.metrics.moments import Moments
+from goodfit.models.mean import MeanFunction
 from goodfit.models.quantity import Quantity
+from goodfit.rules import Described, Flags, Rule, findings_of, flags_of
 
 
 @dataclass(frozen=True)
-class Errors:
+class Sandwich:
     """A robust estimate of the parameters' covariance."""
 
     kind: str  # "HC0" to "HC3", or "cluster"
-    # mixing.T @ mixing is the covariance along the orthonormal directions.
-    mixing: Floats
+    mixing: Floats  # M, such that MᵀM is the covariance along the columns of Q
     df: Floats
     units: Floats  # what `mixing` would be under classical errors
 
-    def __getitem__(self, groups: Any) -> "Errors":
-        return Errors(self.kind, self.mixing[groups], self.df[groups], self.units[groups])
+    def __getitem__(self, groups: Any) -> "Sandwich":
+        return Sandwich(self.kind, self.mixing[groups], self.df[groups], self.units[groups])
 
 
-@dataclass(frozen=True, eq=False)
-class Solution(ABC):
+@dataclass(eq=False)
+class Solution:
     model: str
     response: Quantity
-    observations: Observations
-    names: tuple[str, ...]
+    mean: MeanFunction
+    rows: Rows
     params: Floats  # finite stand-ins where `estimates` has NaN
-    spread: Floats  # spread.T @ spread is the inverse of JᵀWJ
-    totals: Totals
-    errors: Errors | None
+    covariance_factor: Floats  # F, such that FᵀF is the inverse of JᵀWJ
+    moments: Moments
+    solver: Callable[..., "Solution"]  # takes the first four fields
+    sandwich: Sandwich | None = field(default=None, kw_only=True)
 
-    kind: ClassVar[str]
-    rules: ClassVar[tuple[Rule[Any], ...]]
-
-    @property
-    @abstractmethod
-    def predictors(self) -> Columns:
-        """The columns that a prediction needs."""
-
-    @property
-    @abstractmethod
-    def converged(self) -> Bools: ...
-
-    @property
-    @abstractmethod
-    def estimates(self) -> Floats:
-        """The parameters as they are reported."""
-
-    @property
-    @abstractmethod
-    def estimated(self) -> Bools:
-        """Which parameters have a standard error."""
-
-    @abstractmethod
-    def predict(self, chunk: Chunk) -> Floats:
-        """Return the model's value for each row, by the groups in `chunk.starts`."""
-
-    @abstractmethod
-    def residuals(self, chunk: Chunk) -> Floats: ...
-
-    @abstractmethod
-    def directions(self, chunk: Chunk, group: int = 0) -> Floats:
-        """Return J @ spread.T, a row per observation: orthonormal columns under the weights."""
-
-    @abstractmethod
-    def refit(self, observations: Observations, response: Quantity | None = None) -> "Solution":
-        """Return the same model fitted afresh to other rows, or to another response."""
-
-    @property
-    def needs_own_rows(self) -> bool:
-        """Whether the model's value at one x depends on the other x beside it."""
-        return False
-
-    def undetermined(self, chunk: Chunk) -> Bools:
-        """Return the new rows at which other solutions, as good as this one, would differ."""
-        return np.zeros(len(chunk), bool)
+    rules: ClassVar[tuple[Rule[Any], ...]] = ()
+    is_fitted: ClassVar[bool] = True  # here, so that it is known how each row moved it
 
     def __len__(self) -> int:
         return len(self.params)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.mean.params
+
+    @property
+    def converged(self) -> Bools:
+        return self.rows.n > 0
+
+    @property
+    def estimates(self) -> Floats:
+        """The parameters as they are reported."""
+        return self.params
+
+    @property
+    def estimated(self) -> Bools:
+        """Which parameters have a standard error."""
+        return np.zeros(self.params.shape, bool)
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def shared(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def derived(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each derived quantity's values and standard errors."""
+        return {}
+
+    @property
+    def is_arbitrary(self) -> Bools:
+        """Where the data give the model no shape at all."""
+        return np.zeros(len(self), bool)
 
     def named(self, flags: Bools) -> list[str]:
         """Return the parameters that are flagged in the first group."""
         return [name for name, flag in zip(self.names, flags[0], strict=True) if flag]
 
+    def checked(self) -> Self:
+        """Return the solution, once it is sure that its rows have not changed."""
+        self.rows.checked()
+        return self
+
     def group(self, index: int) -> Self:
         one = slice(index, index + 1)
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        per_group: dict[str, Any] = {
-            k: v[one] for k, v in parts.items() if isinstance(v, np.ndarray | Totals | Errors)
-        }
-        return replace(self, observations=self.observations.group(index), **per_group)
+
+        def part(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return type(value)(*map(part, value))
+            return value[one] if isinstance(value, np.ndarray | Moments | Sandwich) else value
+
+        parts = {field.name: part(getattr(self, field.name)) for field in fields(self)}
+        parts["rows"] = self.rows.group(index)
+        return replace(self, **parts)
+
+    def refit(self, rows: Rows, response: Quantity | None = None) -> "Solution":
+        """Return the same model fitted afresh to other rows, or to another response."""
+        return self.solver(self.model, response or self.response, self._mean_for(rows), rows)
+
+    def _mean_for(self, rows: Rows) -> MeanFunction:
+        return self.mean
+
+    def nearby(self, chance: np.random.Generator) -> Self:
+        """Return the solution moved off its estimates, which could be a special case."""
+        errors = np.minimum(np.nan_to_num(self.std_errors), 0.02 * np.abs(self.params))
+        return replace(self, params=self.params + errors * chance.uniform(0.5, 1, errors.shape))
+
+    def gain_over_null(self) -> tuple[float, bool]:
+        """Return the fall in RSS from the null model, and whether that model is the mean."""
+        return self.moments.yy[0] - metrics.unexplained(self.moments)[0], True
+
+    def predict(self, chunk: Chunk) -> Floats:
+        """Return the model's value for each row, by the groups in `chunk.starts`."""
+        return self.mean.value(chunk, self.params[0])
+
+    def residuals(self, chunk: Chunk) -> Floats:
+        return self.response(chunk) - self.predict(chunk)
+
+    def undetermined(self, chunk: Chunk) -> Bools:
+        """Return the new rows at which other solutions, as good as this one, would differ."""
+        return np.zeros(len(chunk), bool)
+
+    def q(self, chunk: Chunk, group: int = 0) -> Floats:
+        factor = self.covariance_factor[group]
+        used = factor.any(axis=0)
+        return np.asarray(self.mean.jacobian(chunk, self.params[group])[used].T @ factor[:, used].T)
+
+    def working_weights(self, chunk: Chunk) -> Floats | None:
+        return self.moments.family.working_weights(chunk.weights)
+
+    def weighted(self, values: Floats, chunk: Chunk) -> Floats:
+        """Return the rows of `values` times the roots of their working weights."""
+        weights = self.working_weights(chunk)
+        return values if weights is None else np.asarray((values.T * np.sqrt(weights)).T)
+
+    def weighted_q(self, chunk: Chunk, group: int = 0) -> Floats:
+        return self.weighted(self.q(chunk, group), chunk)
+
+    def pearson_residuals(self, chunk: Chunk) -> Floats:
+        """Return the residuals, weighted so that a sound model's have one spread throughout."""
+        return self.weighted(self.residuals(chunk), chunk)
+
+    def leverage(self, chunk: Chunk, group: int = 0) -> Floats:
+        return self.by_rows(lambda part: leverage_of(self.weighted_q(part, group)), chunk)
 
     @property
     def df(self) -> Floats:
         """The degrees of freedom of t tests."""
-        return self.errors.df if self.errors else likelihood.df_resid(self.totals)
+        return self.sandwich.df if self.sandwich else likelihood.test_df(self.moments)
 
-    @cached_property
+    @property
     def covariance_root(self) -> Floats:
-        if self.errors:
-            return self.errors.mixing @ self.spread
-        return np.asarray(self.spread * likelihood.sigma(self.totals)[:, None, None])
+        if self.sandwich:
+            return self.sandwich.mixing @ self.covariance_factor
+        return np.asarray(self.covariance_factor * likelihood.scale(self.moments)[:, None, None])
 
-    @cached_property
+    @property
+    def _classical_errors(self) -> Floats:
+        errors = lengths(self.covariance_factor, 1)
+        errors *= likelihood.scale.by_group(self.moments)
+        return errors
+
+    @property
     def std_errors(self) -> Floats:
-        known = self.estimated & ~self.without_scatter
-        return np.where(known, lengths(self.covariance_root, 1), np.nan)
+        if self.sandwich:
+            known, errors = self.estimated & ~self.without_scatter, lengths(self.covariance_root, 1)
+        else:
+            known, errors = self.estimated, self._classical_errors
+        return errors if everywhere(known) else np.where(known, errors, np.nan)
 
-    @cached_property
+    @lazy
     def without_scatter(self) -> Bools:
         """Where a robust error is zero because the model absorbs the scatter it would measure."""
-        if self.errors is None:
+        if self.sandwich is None:
             return np.zeros(self.params.shape, bool)
-        classical = lengths(self.spread, 1) * likelihood.sigma(self.totals)[:, None]
-        return np.asarray(lengths(self.covariance_root, 1) < 1e-7 * classical)
+        return lengths(self.covariance_root, 1) < 1e-7 * self._classical_errors
 
     def prediction_errors(self, chunk: Chunk) -> Floats:
         """Return the standard error of the first group's curve at each row."""
-        sigma = likelihood.sigma(self.totals)[0]
 
         def errors(part: Chunk) -> Floats:
-            directions = self.directions(part)
-            if self.errors:
-                return lengths(directions @ self.errors.mixing[0].T, 1)
-            return np.asarray(lengths(directions, 1) * sigma)
+            if self.sandwich:
+                return lengths(self.q(part) @ self.sandwich.mixing[0].T, 1)
+            return np.asarray(lengths(self.q(part), 1) * likelihood.scale(self.moments)[0])
 
         return self.by_rows(errors, chunk)
-
-    def leverage(self, chunk: Chunk, group: int = 0) -> Floats:
-        return self.by_rows(lambda part: leverage_of(self.weighted_directions(part, group)), chunk)
-
-    def weighted_directions(self, chunk: Chunk, group: int = 0) -> Floats:
-        directions = self.directions(chunk, group)
-        return directions if chunk.weights is None else directions * np.sqrt(chunk.weights)[:, None]
 
     def pieces(self, chunk: Chunk) -> list[Piece]:
         return pieces(chunk.starts, piece_rows(len(self.names)))
@@ -163,45 +220,42 @@ class Solution(ABC):
         """Apply a row-wise function piece by piece, so that no whole design is ever held."""
         return np.concatenate([function(chunk.piece(piece)) for piece in self.pieces(chunk)])
 
-    @cached_property
+    @lazy
     def flags(self) -> Flags:
-        survey = self.observations.survey
-        general = rules.flags_of(_ROBUST_RULES, self) + rules.flags_of(rules.FIT_RULES, self.totals)
         return [
-            *rules.flags_of(self.rules, self),
-            *general,
-            (kinds.ROWS_DROPPED, survey.dropped > 0),
+            *flags_of((*self.rules, *_ROBUST_RULES), self),
+            *flags_of(FIT_RULES, self.moments),
+            (kinds.ROWS_DROPPED, self.rows.counts.dropped > 0),
         ]
 
-    @cached_property
+    @lazy
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
-        own = rules.findings_of((*self.rules, *_ROBUST_RULES), self)
-        return (*own, *rules.findings_of(rules.FIT_RULES, self.totals), *self.shared_findings)
+        own = findings_of((*self.rules, *_ROBUST_RULES), self)
+        return (*own, *findings_of(FIT_RULES, self.moments), *self.general_findings)
 
     @property
-    def shared_findings(self) -> list[Finding]:
+    def general_findings(self) -> list[Finding]:
         """The findings that are about the data or the model, rather than one group's fit."""
-        found = self.observations.findings
+        found = self.rows.findings
         if not self.response.expression.bare_column:
             message = f"R², sigma and AIC describe {self.response.name}, not the original scale."
             found.append(kinds.RESPONSE_TRANSFORMED.found(message, response=self.response.name))
-        values = self.observations.survey.firsts.values
-        for name in self.observations.request.required.values:
-            if values[name].dtype.kind == "M":
+        for name in self.rows.selection.required.values:
+            if self.rows.counts.firsts.values[name].dtype.kind == "M":
                 message = f"The dates in {name!r} count days since 1970-01-01."
                 found.append(kinds.READ_AS.found(message, column=name))
         return found
 
 
 def _has_no_robust_errors(solution: Solution) -> Any:
-    errors = solution.errors
-    if errors is None or errors.kind not in ("HC2", "HC3"):
+    sandwich = solution.sandwich
+    if sandwich is None or sandwich.kind not in ("HC2", "HC3"):
         return False
-    return np.isnan(errors.mixing).any(axis=(1, 2)) & (errors.df > 0) & solution.converged
+    return np.isnan(sandwich.mixing).any(axis=(1, 2)) & (sandwich.df > 0) & solution.converged
 
 
-def _without_scatter(solution: Solution) -> tuple[str, dict[str, Any]]:
+def _without_scatter(solution: Solution) -> Described:
     names = solution.named(solution.without_scatter)
     message = (
         f"A robust error is undefined for {quoted(names)}: the model fits the one row or cluster "
@@ -219,27 +273,13 @@ _ROBUST_RULES: tuple[Rule[Solution], ...] = (
     Rule(kinds.TOO_FEW_ROWS, lambda s: s.without_scatter.any(axis=1), _without_scatter),
     Rule(
         kinds.TOO_FEW_ROWS,
-        lambda s: s.errors is not None and s.errors.kind == "cluster" and s.errors.df == 0,
+        lambda s: s.sandwich is not None and s.sandwich.kind == "cluster" and s.sandwich.df == 0,
         lambda _: ("All rows are in one cluster; cluster-robust errors need at least two.", {}),
     ),
 )
 
 
-def leverage_of(directions: Floats) -> Floats:
-    """Return each row's leverage from its weighted directions, with near 1 rounded to 1."""
-    leverage = np.einsum("ij,ij->i", directions, directions)
+def leverage_of(q: Floats) -> Floats:
+    """Return each row's leverage from its weighted row of Q, with near 1 rounded to 1."""
+    leverage = np.einsum("ij,ij->i", q, q)
     return np.where(leverage > 1 - 1e-9, 1.0, leverage)
-
-
-def piece_rows(columns: int) -> int:
-    return min(max((1 << 19) // (columns + 1), 4096), 1 << 16)
-
-
-def lengths(vectors: Floats, axis: int) -> Floats:
-    """Return Euclidean lengths, also where the squares would overflow or underflow."""
-    with np.errstate(all="ignore"):
-        along = np.moveaxis(vectors, axis, -1)  # einsum is far quicker than sum over a short axis
-        found = np.sqrt(np.einsum("...i,...i->...", along, along))
-        if found.size and not (found.min() > 1e-140 and found.max() < 1e140):
-            found = np.hypot.reduce(vectors, axis)
-    return np.asarray(found)

@@ -10,10 +10,9 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk, RowNames
 from goodfit.data.numbers import as_floats
-from goodfit.kernels.compiled import Floats
-from goodfit.solvers.linear.solve import LinearSolution
 from goodfit.solvers.solution import Solution
 
 dates: Any = matplotlib.dates  # it has no annotations
@@ -25,26 +24,13 @@ def common_predictor(solutions: Iterable[Solution]) -> str | None:
     names: set[str] = set()
     factors: set[str] = set()
     for solution in solutions:
-        values, labels = solution.predictors
-        firsts = solution.observations.survey.firsts.values
-        if solution.kind == "predictions" or any(
-            math.prod(firsts[name].shape[1:]) > 1 for name in values
-        ):
+        values, labels = solution.mean.predictors
+        firsts = solution.rows.counts.firsts.values
+        if not solution.is_fitted or any(math.prod(firsts[name].shape[1:]) > 1 for name in values):
             return None
         names.update(values)
         factors.update(labels)
     return names.pop() if len(names) == 1 and not names & factors else None
-
-
-def _is_straight(solution: Solution, column: str) -> bool:
-    """A log axis would bend a line or a polynomial out of recognition."""
-    if not isinstance(solution, LinearSolution):
-        return False
-    return not any(
-        name != column and name.startswith(("log", "ln("))
-        for term in solution.design.terms
-        for name in term.variables
-    )
 
 
 def _spans_decades(x: Floats) -> bool:
@@ -67,7 +53,7 @@ class Abscissa:
         if rows[0].values[column].dtype.kind == "M":
             return cls(column, dated=True)
         x = np.concatenate([cls(column).values(chunk) for chunk in rows])
-        if all(_is_straight(s, column) for s in solutions) or not _spans_decades(x):
+        if all(s.mean.is_straight for s in solutions) or not _spans_decades(x):
             return cls(column)
         low, high = np.floor(np.log10([x[x > 0].min(), x.max()])).astype(int)
         return cls(column, False, range(low, high + 1), bool(x.min() == 0))

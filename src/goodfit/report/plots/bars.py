@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from goodfit.report import digits
 from goodfit.report.plots import lettering
 from goodfit.report.plots.canvas import BLUE, GREEN, GREY, INK, RED, Canvas
-from goodfit.results.comparison import CRITERION_NAMES, Comparison
+from goodfit.results.comparison import Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.predictions import PredictionComparison
 from goodfit.results.score import Score
+from goodfit.selection.ranking import CRITERION_NAMES
 
 MOST_ROWS = 30
 

@@ -10,7 +10,7 @@ from goodfit.report.plots.abscissa import common_predictor
 from goodfit.report.plots.canvas import COLOURS, Canvas
 from goodfit.report.plots.scene import Scene
 from goodfit.report.plots.view import View, Views
-from goodfit.results.comparison import CRITERION_NAMES, Comparison
+from goodfit.results.comparison import Comparison
 from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 from goodfit.results.fit import Fit
 from goodfit.results.grouped_comparisons import GroupedComparison
@@ -18,6 +18,7 @@ from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.grouped_scores import ColumnScores, GroupedScore
 from goodfit.results.predictions import GroupedPredictionComparison, PredictionComparison
 from goodfit.results.score import Score
+from goodfit.selection.ranking import CRITERION_NAMES
 
 _WINS = "How many groups each model wins."
 
@@ -95,7 +96,7 @@ def _grouped_score(result: GroupedScore | ColumnScores) -> tuple[Views, str | No
 
 def _grouped_fit(result: GroupedFit) -> Views:
     solution = result.solution()
-    column = None if solution.predictors.labels else common_predictor([solution])
+    column = None if solution.mean.predictors.labels else common_predictor([solution])
     places, how = groups.shown_places(result)
     scenes = {groups.name_at(result, place): Scene(result.at(place)) for place in places}
     title = f"{result.model}, {how}"
@@ -116,9 +117,9 @@ def _grouped_fit(result: GroupedFit) -> Views:
 def _shared_column(fits: Mapping[str, Any]) -> str | None:
     """Return the column along which all these models can be drawn as single curves."""
     solutions = [fit.solution() for fit in fits.values()]
-    responses = {s.response.name: s.response.expression.columns for s in solutions}
+    responses = {s.response.name: s.response.columns for s in solutions}
     comparable = len(responses) == 1 or all(len(columns) == 1 for columns in responses.values())
-    if not comparable or any(solution.predictors.labels for solution in solutions):
+    if not comparable or any(solution.mean.predictors.labels for solution in solutions):
         return None
     return common_predictor(solutions)
 

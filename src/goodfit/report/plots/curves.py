@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.inference.bands import Bands, bands, measured_column, original_scale
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.report import digits
 from goodfit.report.plots import marks
 from goodfit.report.plots.abscissa import Abscissa
@@ -31,7 +31,7 @@ class Series(NamedTuple):
 
 
 def series_of(scene: Scene) -> list[Series]:
-    factors = ", ".join(scene.solution.predictors.labels)
+    factors = ", ".join(scene.solution.mean.predictors.labels)
     return [Series(f"{factors} = {cell.name}", scene, cell.rows) for cell in scene.cells]
 
 
@@ -39,8 +39,8 @@ def _along(
     ax: Axes, axis: Abscissa, solution: Solution, x: Floats, like: Chunk, row: int = 0
 ) -> tuple[Floats, Chunk]:
     """Return where to draw a curve: throughout the range of x, if it is defined there."""
-    if solution.needs_own_rows:
-        own = solution.observations.sample(MOST_ROWS)
+    if solution.mean.needs_own_rows:
+        own = solution.rows.sample(MOST_ROWS)
         own = own.take(np.argsort(axis.values(own), kind="stable"))
         return axis.values(own), own
     places = axis.steps(ax, x)
@@ -60,9 +60,9 @@ def _frame_data(ax: Axes, y: Floats) -> None:
 
 def _can_weigh_new_rows(solution: Solution) -> bool:
     """Weights that came as a column say nothing about the scatter between the rows."""
-    rule = solution.observations.request.weights
-    known = {*solution.predictors.values, *solution.response.expression.columns}
-    return rule is None or known.issuperset(rule.expression.columns)
+    rule = solution.rows.selection.weights
+    known = {*solution.mean.predictors.values, *solution.response.columns}
+    return rule is None or known.issuperset(rule.columns)
 
 
 def _ribbons(ax: Axes, x: Floats, found: Bands, colour: str, both: bool) -> Entries:
@@ -140,7 +140,7 @@ def levels(scene: Scene, title: str, canvas: Canvas) -> None:
         found.predicted, np.arange(len(cells)) + 0.14, xerr=found.confidence, fmt="D", color=BLUE
     )
     name_rows(ax, [cell.name for cell in cells])
-    name_axes(ax, scene.result.response, ", ".join(solution.predictors.labels), 24)
+    name_axes(ax, scene.result.response, ", ".join(solution.mean.predictors.labels), 24)
     canvas.title(title)
     fitted = f"fit, {digits.level(canvas.level)} interval"
     canvas.legend([(handle, marks.rows_name(handle, scene.result.n)), (means, fitted)])

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.arrays import Floats, Ints
 from goodfit.report import digits
 from goodfit.report.plots import bars, curves, marks, residuals
 from goodfit.report.plots.abscissa import Abscissa
@@ -128,7 +128,7 @@ def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canva
         else:
             remark(ax, "nothing to draw")
     first = filled[0]
-    given = first.solution.kind == "predictions"
+    given = not first.solution.is_fitted
     across = column or ("predicted" if given else residuals.predicted_name(first))
     _frame(panels, titles, across, first.result.response)
     canvas.title(title)

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.patches import Patch
 
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.arrays import Floats, Ints
 from goodfit.report.plots.canvas import GREY, INK
 
 MOST_DOTS = 5_000

@@ -17,7 +17,7 @@ _MOST_QUANTILES = 900
 
 def predicted_name(scene: Scene) -> str:
     result = scene.result
-    return result.model if scene.solution.kind == "predictions" else f"fitted {result.response}"
+    return result.model if not scene.solution.is_fitted else f"fitted {result.response}"
 
 
 def draw_observed(ax: Axes, scene: Scene) -> list[tuple[object, str]]:
@@ -107,7 +107,7 @@ CHECKS = {
 
 
 def checks_for(scene: Scene) -> list[str]:
-    given = scene.solution.kind == "predictions"
+    given = not scene.solution.is_fitted
     return [name for name in CHECKS if not (given and name == "leverage")]
 
 

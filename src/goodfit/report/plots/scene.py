@@ -1,17 +1,18 @@
 """The rows of one score or fit, thinned to as many as a picture can show."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Bools, Floats, Ints
 from goodfit.data import chunk as chunks
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import sampled
 from goodfit.errors import GoodfitError
 from goodfit.findings import NO_EFFECT
+from goodfit.frozen import lazy
 from goodfit.inference.influence import Influence, influence
-from goodfit.kernels.compiled import Bools, Floats, Ints
 from goodfit.report.plots.lettering import key_name
 from goodfit.results.fit import Fit
 from goodfit.results.score import Score
@@ -21,7 +22,7 @@ MOST_ROWS = 200_000
 _WORST_ROWS = 200
 
 
-class Rows(NamedTuple):
+class Sample(NamedTuple):
     chunk: Chunk
     fair: Bools  # false for the rows that were added to a sample for their large residuals
 
@@ -37,11 +38,11 @@ class Scene:
     def __init__(self, result: Fit | Score, solution: Solution | None = None) -> None:
         self.result, self._solution = result, solution
 
-    @cached_property
+    @lazy
     def solution(self) -> Solution:
         return self._solution or self.result.solution()
 
-    @cached_property
+    @lazy
     def why_no_rows(self) -> str | None:
         try:
             return None if self.result.n and len(self.solution) else "There are no rows."
@@ -56,16 +57,16 @@ class Scene:
     def no_effect(self) -> bool:
         return any(finding.code == NO_EFFECT.code for finding in self.result.findings)
 
-    @cached_property
-    def _rows(self) -> Rows:
+    @lazy
+    def _rows(self) -> Sample:
         solution, n = self.solution, self.result.n
         if n <= MOST_ROWS or not self.solved:
-            chunk = solution.observations.sample(MOST_ROWS)
-            return Rows(chunk, np.ones(len(chunk), bool))
-        parts = solution.observations.collect(partial(_thinned, solution, MOST_ROWS / n))
+            chunk = solution.rows.sample(MOST_ROWS)
+            return Sample(chunk, np.ones(len(chunk), bool))
+        parts = solution.rows.collect(partial(_thinned, solution, MOST_ROWS / n))
         sample, worst = (chunks.concatenate(pieces) for pieces in zip(*parts, strict=True))
         chunk = chunks.concatenate([sample, _worst(solution, worst)])
-        return Rows(chunk, np.arange(len(chunk)) < len(sample))
+        return Sample(chunk, np.arange(len(chunk)) < len(sample))
 
     @property
     def chunk(self) -> Chunk:
@@ -80,30 +81,30 @@ class Scene:
         """Where each row of the sample stands among all the rows, from 1."""
         return np.linspace(1, self.result.n, int(self.fair.sum()))
 
-    @cached_property
+    @lazy
     def observed(self) -> Floats:
         return self.solution.response(self.chunk)
 
-    @cached_property
+    @lazy
     def predicted(self) -> Floats:
         return self.solution.predict(self.chunk)
 
-    @cached_property
+    @lazy
     def residuals(self) -> Floats:
         """Weighted, so that a good fit's have one spread throughout."""
-        return _weighted_residuals(self.solution, self.chunk)
+        return self.solution.pearson_residuals(self.chunk)
 
     @property
     def residual_name(self) -> str:
         return "residual × √weight" if self.result.weights else "residual"
 
-    @cached_property
+    @lazy
     def influence(self) -> Influence:
         return influence(self.solution, self.chunk)
 
-    @cached_property
+    @lazy
     def cells(self) -> list[Cell]:
-        factors = [self.chunk.labels[name] for name in self.solution.predictors.labels]
+        factors = [self.chunk.labels[name] for name in self.solution.mean.predictors.labels]
         codes = np.zeros(len(self.chunk), np.int64)
         for labels in (factor.tidy() for factor in factors):
             codes = np.unique(codes * len(labels.levels) + labels.codes, return_inverse=True)[1]
@@ -114,11 +115,6 @@ class Scene:
         ]
 
 
-def _weighted_residuals(solution: Solution, chunk: Chunk) -> Floats:
-    residuals = solution.residuals(chunk)
-    return residuals if chunk.weights is None else residuals * np.sqrt(chunk.weights)
-
-
 def _thinned(solution: Solution, share: float, chunk: Chunk) -> tuple[Chunk, Chunk]:
     """A sample alone would miss the few wild rows, which are what one looks for."""
     return sampled([share], chunk), _worst(solution, chunk)
@@ -127,5 +123,5 @@ def _thinned(solution: Solution, share: float, chunk: Chunk) -> tuple[Chunk, Chu
 def _worst(solution: Solution, chunk: Chunk) -> Chunk:
     if len(chunk) <= _WORST_ROWS:
         return chunk
-    sizes = np.abs(_weighted_residuals(solution, chunk))
+    sizes = np.abs(solution.pearson_residuals(chunk))
     return chunk.take(np.argpartition(sizes, -_WORST_ROWS)[-_WORST_ROWS:])

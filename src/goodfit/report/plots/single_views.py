@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any, cast
 
-from goodfit.models.design import FormulaDesign
 from goodfit.report import digits
 from goodfit.report.plots import bars, curves, residuals
 from goodfit.report.plots.abscissa import common_predictor
@@ -15,7 +15,7 @@ from goodfit.report.plots.scene import Scene
 from goodfit.report.plots.view import View, Views
 from goodfit.results.fit import Fit
 from goodfit.results.score import Score
-from goodfit.solvers.linear.solve import LinearSolution
+from goodfit.solvers.linear.solution import LinearSolution
 
 _MOST_LEVELS = 24
 # Beyond these, solving for every subset of the terms is too slow to do unasked.
@@ -59,7 +59,7 @@ def _of_model(scene: Scene) -> Views:
         caption = "The data; no curve fits better than a constant." if scene.no_effect else caption
         draw = partial(curves.fit, curves.series_of(scene), column, title)
         return {"fit": View(draw, caption if scene.solved else "The data; there is no fit.")}
-    values, factors = solution.predictors
+    values, factors = solution.mean.predictors
     if factors and not values and len(scene.cells) <= _MOST_LEVELS:
         caption = "The data at each level, and the fitted value with its {level} interval."
         return {"fit": View(partial(curves.levels, scene, title), caption)}
@@ -94,14 +94,18 @@ def _of_sums(result: Fit | Score) -> Views:
 
 
 def _of_linear(scene: Scene, result: Fit, solution: LinearSolution) -> Views:
-    found, design = {}, solution.design
+    found, design = {}, solution.mean
     if design.terms and math.isfinite(result.r2):
         caption = "Each term's share of R², averaged over the orders in which terms could enter."
         reported = 1 < len(design.terms) <= _MOST_REPORTED_TERMS
         reported &= len(solution.names) <= _MOST_REPORTED_COLUMNS
         found["shares"] = View(partial(bars.shares, result), caption * reported)
     # With a factor or a constant column, the spelling of the intercept changes nothing.
-    if design.terms and not solution.predictors.labels and result.has_constant == design.intercept:
+    if (
+        design.terms
+        and not solution.mean.predictors.labels
+        and result.has_constant == design.intercept
+    ):
         caption = "The same terms with and without an intercept."
         draw = partial(_intercept, scene, result, solution)
         found["intercept"] = View(draw, caption * (not design.intercept))
@@ -109,12 +113,9 @@ def _of_linear(scene: Scene, result: Fit, solution: LinearSolution) -> Views:
 
 
 def _intercept(scene: Scene, result: Fit, solution: LinearSolution, canvas: Canvas) -> None:
-    design, wanted = solution.design, not solution.design.intercept
-    if isinstance(design, FormulaDesign):
-        design = replace(design, formula=design.formula._replace(intercept=wanted))
-    else:
-        design = replace(design, intercept=wanted)
-    other = Fit(replace(solution, design=design).refit(solution.observations))
+    wanted = not solution.mean.intercept
+    design = replace(cast(Any, solution.mean), intercept=wanted)
+    other = Fit(replace(solution, mean=design).refit(solution.rows), result.spec)
     having, lacking = (other, result) if wanted else (result, other)
     if not (column := common_predictor([solution])):
         bars.both_baselines({"with an intercept": having, "without": lacking}, canvas)

@@ -8,20 +8,22 @@ from goodfit.findings import Finding, Severity
 from goodfit.report import digits
 from goodfit.report.document import Document, Table
 from goodfit.report.summaries.checks import check_sentence
-from goodfit.report.summaries.detail import ONE_PASS_ROWS, Detail, if_available
+from goodfit.report.summaries.detail import Detail, if_available
 from goodfit.report.summaries.fits import parameter_table
 from goodfit.report.summaries.scores import r2_sentence
 from goodfit.report.tabulation import cell, table_of
-from goodfit.results.comparison import CRITERION_NAMES, Comparison, model_columns
+from goodfit.results.comparison import Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.frames import as_list
+from goodfit.results.score import ONE_PASS_ROWS
+from goodfit.selection.ranking import CRITERION_NAMES
 
 _HEADINGS = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "r2": "R²"}
 _HEADINGS |= {"rmse_original": "rmse", "r2_original": "R²"}
 
 
 def ranking_table(result: Comparison, detail: Detail) -> Table:
-    columns = if_available(result.columns) or model_columns(result._ranking, list(result.fits))
+    columns = if_available(result.columns) or result.ranking_columns
     names = (
         ["cv_rmse", "delta"] if result.criterion == "cv" else [result.criterion, "delta", "weight"]
     )
@@ -81,7 +83,7 @@ def conclusion(result: Comparison, findings: tuple[Finding, ...]) -> str:
 
 
 def comparison(result: Comparison, detail: Detail) -> Document:
-    n = int(result._ranking.totals[0].n[0])
+    n = result.n
     # Checking the winner and the nesting reads the rows, unless that has been done already.
     thorough = detail.full or n <= ONE_PASS_ROWS or "findings" in vars(result)
     findings = (
@@ -89,7 +91,7 @@ def comparison(result: Comparison, detail: Detail) -> Document:
     ) or result.ranking_findings
     verdict, tables = [conclusion(result, findings)], [ranking_table(result, detail)]
     if isinstance(winner := result.fits.get(result.best or ""), Fit):
-        subject = "Its R²" if result._same_scale else f"For {winner.response}, its R²"
+        subject = "Its R²" if result.same_scale else f"For {winner.response}, its R²"
         verdict.append(r2_sentence(winner, subject, "; R² cannot choose between models"))
         verdict.append(check_sentence(detail.diagnosis))
         tables.append(parameter_table(winner, detail, f"Estimates for {result.best}"))

@@ -9,8 +9,7 @@ from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 
 Value = TypeVar("Value")
 
-# Printing may cost one more pass over so many rows, or many passes over so few.
-ONE_PASS_ROWS = 1_000_000
+# Printing may cost many passes over so few rows.
 MANY_PASSES_ROWS = 20_000
 
 

@@ -15,12 +15,12 @@ from goodfit.report.summaries.detail import Detail
 from goodfit.report.summaries.fits import names_sentence
 from goodfit.report.summaries.scores import measure_table, r2_sentence, rows_phrase
 from goodfit.report.tabulation import cell, label, table_of
-from goodfit.results.comparison import CRITERION_NAMES
 from goodfit.results.frames import as_list
 from goodfit.results.grouped import Grouped
 from goodfit.results.grouped_comparisons import GroupedComparison
 from goodfit.results.grouped_fits import GroupedFit
 from goodfit.results.grouped_scores import ColumnScores, GroupedScore
+from goodfit.selection.ranking import CRITERION_NAMES
 
 _ALL_SHOWN, _WORST_SHOWN = 12, 5
 _MOST_PARAMETERS = 6
@@ -111,7 +111,13 @@ def by_phrase(result: Grouped[Any]) -> str:
 
 def _score_tables(result: GroupedScore | ColumnScores, detail: Detail) -> tuple[Table, Table]:
     places = shown_groups(result, result.r2, detail)
-    names = ["n", "r2", *["r2_baseline"] * (result._totals.baseline is not None), "rmse", "bias"]
+    names = [
+        "n",
+        "r2",
+        *["r2_baseline"] * (result.spec.option("baseline") is not None),
+        "rmse",
+        "bias",
+    ]
     cells = picked({name: getattr(result, name) for name in names}, places)
     return _spread_table(
         result, {"R²": result.r2, "rmse": result.rmse, "bias": result.bias}

@@ -7,7 +7,7 @@ from goodfit.errors import counted
 from goodfit.report import digits
 from goodfit.report.document import Document, Table
 from goodfit.report.summaries.checks import check_sentence
-from goodfit.report.summaries.detail import ONE_PASS_ROWS, Detail, if_available
+from goodfit.report.summaries.detail import Detail, if_available
 from goodfit.report.tabulation import label, table_of
 from goodfit.results.fit import Fit
 from goodfit.results.score import Assessed, Score
@@ -45,14 +45,8 @@ def r2_sentence(result: Fit | Score, subject: str = "R²", caveat: str = "") -> 
     )
 
 
-def has_cheap_interval(result: Assessed) -> bool:
-    """Unless there are clusters, the sums for R² usually hold those for its interval."""
-    at_hand = math.isfinite(result._totals.e4[0]) and not result.cluster
-    return math.isfinite(result.r2) and (at_hand or result.n <= ONE_PASS_ROWS)
-
-
 def r2_limits(result: Assessed, detail: Detail) -> list[str]:
-    cheap = has_cheap_interval(result)
+    cheap = result.has_quick_interval
     limits = if_available(lambda: result.r2_interval(detail.level)) if cheap else None
     return digits.shares(*limits, places=3) if limits and not math.isnan(sum(limits)) else []
 

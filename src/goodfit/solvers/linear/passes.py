@@ -1,33 +1,26 @@
 """The two passes of a linear fit: the cross-products, and the residuals."""
 
-import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
+from goodfit.data.numbers import contiguous
+from goodfit.data.rows import Rows
 from goodfit.kernels import cross_products
-from goodfit.kernels.compiled import Floats
 from goodfit.kernels.double_double import add_arrays
-from goodfit.kernels.moments import MOMENTS, Moments
-from goodfit.kernels.segments import Piece, pieces
+from goodfit.kernels.moments import Records, empty_records
+from goodfit.kernels.segments import Piece, piece_rows, pieces
 from goodfit.kernels.threads import run_tasks
 from goodfit.metrics import folding
 from goodfit.models.design import Design
 from goodfit.models.quantity import Quantity
-from goodfit.solvers.solution import piece_rows
 
-_scratch = threading.local()
 _NO_GRADIENTS = np.empty((0, 0))
-
-
-def _blocks(columns: int) -> tuple[Floats, Floats]:
-    if getattr(_scratch, "columns", None) != columns:
-        _scratch.blocks = cross_products.block_space(columns), cross_products.block_space(columns)
-        _scratch.columns = columns
-    return _scratch.blocks  # type: ignore[no-any-return]
 
 
 class Products(NamedTuple):
@@ -39,8 +32,8 @@ class Products(NamedTuple):
 
     @classmethod
     def zeros(cls, groups: int, columns: int) -> "Products":
-        high, low = np.zeros((2, groups, columns, columns))
-        return cls(high, low, np.zeros((groups, columns)))
+        square = groups, columns, columns
+        return cls(np.zeros(square), np.zeros(square), np.zeros((groups, columns)))
 
     def merged(self, other: "Products") -> "Products":
         high, low = add_arrays((self.high, self.low), (other.high, other.low))
@@ -48,26 +41,26 @@ class Products(NamedTuple):
 
 
 class Misfit(NamedTuple):
-    moments: Moments
+    records: Records
     gradients: Floats
 
     def merged(self, other: "Misfit") -> "Misfit":
-        return Misfit(folding.merged(self.moments, other.moments), self.gradients + other.gradients)
+        return Misfit(folding.merged(self.records, other.records), self.gradients + other.gradients)
 
 
 State = TypeVar("State", Products, Misfit)
 
 
-def _store(total: State, chunk: Chunk, piece: Piece, state: State) -> None:
+def _store(starts: Ints, total: State, piece: Piece, state: State) -> None:
     """Put a piece's state in its place, merged with those of its group's earlier pieces."""
-    if piece.rows.start > chunk.starts[piece.groups.start]:
+    if piece.rows.start > starts[piece.groups.start]:
         state = type(state)._make(array[piece.groups] for array in total).merged(state)
     for target, array in zip(total, state, strict=True):
         # As bytes, since NumPy copies records a field at a time.
         target[piece.groups].view(np.uint8)[:] = array.view(np.uint8)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Coordinates:
     """A model's working columns: [1, x - shift, y - shift], with a shift for each group."""
 
@@ -75,69 +68,83 @@ class Coordinates:
     response: Quantity
     shifts: Floats
 
-    def _pieces(self, chunk: Chunk) -> list[Piece]:
-        return pieces(chunk.starts, piece_rows(self.shifts.shape[1]))
+    @classmethod
+    def at_first_rows(cls, design: Design, response: Quantity, rows: Rows) -> "Coordinates":
+        counts, n = rows.counts, rows.counts.n
+        # Making the design of a few rows is quicker than taking the first of them.
+        firsts = counts.examples if len(counts.examples.rows.ids) < 200 else counts.firsts
+        shifts = np.zeros((len(n), len(design.origins) + 2))
+        x, y = design.matrix(firsts), response.from_origin(firsts)
+        if counts.keys is None and len(y):
+            shifts[0, 1:-1], shifts[0, -1] = x[:, 0], y[0]
+        else:
+            shifts[n > 0, 1:-1], shifts[n > 0, -1] = x.T, y
+        return cls(design, response, shifts)
 
-    def products(self, scales: Floats, exact: bool, chunk: Chunk) -> Products:
-        columns = self.shifts.shape[1]
+    @property
+    def origins(self) -> Floats:
+        """What each working column has lost already, before its shift."""
+        return np.array((0.0, *self.design.origins.tolist(), self.response.origin))
 
-        def fold(piece: Piece) -> Products:
-            part, state = chunk.piece(piece), Products.zeros(len(piece.starts) - 1, columns)
-            x, y = self.design.matrix(part), folding.plain(self.response.from_origin(part))
-            frame = piece.starts, self.shifts[piece.groups], scales[piece.groups]
-            cross_products.fold(
-                x, y, folding.plain(part.weights), *frame, exact, *state, *_blocks(columns)
-            )
-            return state
+    def _in_pieces(
+        self, fold: Callable[..., State], total: State, chunk: Chunk, *arrays: Floats
+    ) -> State:
+        """Fold many rows a piece at a time, each with its own groups' part of the `arrays`."""
 
-        parts = self._pieces(chunk)
-        if len(parts) == 1:
-            return fold(parts[0])
-        total = Products.zeros(*self.shifts.shape)
+        def of_piece(piece: Piece) -> State:
+            own = Coordinates(self.design, self.response, self.shifts[piece.groups])
+            return fold(own, *(array[piece.groups] for array in arrays), chunk=chunk.piece(piece))
 
-        run_tasks(fold, parts, partial(_store, total, chunk), "Fitting")
+        parts = pieces(chunk.starts, piece_rows(self.shifts.shape[1]))
+        run_tasks(of_piece, parts, partial(_store, chunk.starts, total), "Fitting")
         return total
 
+    def products(self, scales: Floats, exact: bool, chunk: Chunk) -> Products:
+        groups, columns = self.shifts.shape
+        state = Products.zeros(groups, columns)
+        if len(chunk.rows.ids) > piece_rows(columns):
+            return self._in_pieces(partial(Coordinates.products, exact=exact), state, chunk, scales)
+        x, y = self.design.matrix(chunk), contiguous(self.response.from_origin(chunk))
+        frame, blocks = (chunk.starts, self.shifts, scales), cross_products.block_space.of(columns)
+        cross_products.fold(x, y, contiguous(chunk.weights), *frame, exact, *state, *blocks)
+        return state
+
     def _combine(
-        self, high: Floats, low: Floats, part: Chunk, piece: Piece, y: Floats, gradients: Floats
+        self, high: Floats, low: Floats, chunk: Chunk, y: Floats, gradients: Floats
     ) -> Floats:
-        out, groups = np.empty(len(part)), piece.groups
-        rows = self.design.matrix(part), y, folding.plain(part.weights), piece.starts
-        combination = self.shifts[groups], high[groups], low[groups]
-        cross_products.combine(*rows, *combination, out, gradients, _blocks(high.shape[1])[0])
+        out, block = np.empty(len(y)), cross_products.block_space.of(high.shape[1])[0]
+        rows = self.design.matrix(chunk), y, contiguous(chunk.weights), chunk.starts
+        cross_products.combine(*rows, self.shifts, high, low, out, gradients, block)
         return out
 
     def misfit(self, high: Floats, low: Floats, with_gradients: bool, chunk: Chunk) -> Misfit:
         """Fold the residuals, which are the combination high + low of the working columns."""
-        total = Misfit(np.zeros(len(high), MOMENTS), np.zeros(high.shape))
-
-        def fold(piece: Piece) -> Misfit:
-            part = chunk.piece(piece)
-            y = folding.plain(self.response.from_origin(part))
-            gradients = np.zeros(high[piece.groups].shape)
-            wanted = gradients if with_gradients else _NO_GRADIENTS
-            e = self._combine(high, low, part, piece, y, wanted)
-            w = folding.plain(part.weights)
-            return Misfit(folding.fold_values(y, e, w, piece.starts, residuals=True), gradients)
-
-        parts = self._pieces(chunk)
-        if len(parts) == 1:
-            return fold(parts[0])
-        run_tasks(fold, parts, partial(_store, total, chunk), "Fitting")
-        return total
+        groups, columns = high.shape
+        gradients = np.zeros((groups, columns * with_gradients))
+        if len(chunk.rows.ids) > piece_rows(columns):
+            fold = partial(Coordinates.misfit, with_gradients=with_gradients)
+            return self._in_pieces(fold, Misfit(empty_records(groups), gradients), chunk, high, low)
+        y = contiguous(self.response.from_origin(chunk))
+        e = self._combine(high, low, chunk, y, gradients)
+        return Misfit(
+            folding.fold_values(y, e, contiguous(chunk.weights), chunk.starts, True), gradients
+        )
 
     def combination(self, high: Floats, low: Floats, chunk: Chunk, observed: bool) -> Floats:
         """Return the residuals; or, with a response of zero in place of the `observed`, -f."""
         out = np.empty(len(chunk))
 
         def fill(piece: Piece) -> None:
-            part = chunk.piece(piece)
+            part, groups = chunk.piece(piece), piece.groups
             y = (
                 self.response.from_origin(part)
                 if observed
                 else np.full(len(part), -self.response.origin)
             )
-            out[piece.rows] = self._combine(high, low, part, piece, folding.plain(y), _NO_GRADIENTS)
+            own = Coordinates(self.design, self.response, self.shifts[groups])
+            out[piece.rows] = own._combine(
+                high[groups], low[groups], part, contiguous(y), _NO_GRADIENTS
+            )
 
-        run_tasks(fill, self._pieces(chunk))
+        run_tasks(fill, pieces(chunk.starts, piece_rows(self.shifts.shape[1])))
         return out

@@ -1,67 +1,119 @@
-"""What the data determine at a minimum: the parameters' spread, and which of them are loose."""
+"""What the data determine at a minimum: the covariance, and which parameters are not identified."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from goodfit.kernels import marquardt
-from goodfit.kernels.compiled import Bools, Floats, Ints
+from goodfit.arrays import Bools, Floats, Ints, anywhere, filled
+from goodfit.kernels import curvature, descent
+from goodfit.kernels.curvature import Curvature
 from goodfit.kernels.descent import Jobs
-from goodfit.models.equation import Equation
-from goodfit.solvers.nonlinear.problems import MEASURE, Loaded, Problem
-from goodfit.solvers.nonlinear.starts.random_starts import Dice, draw
+from goodfit.kernels.marquardt import Status
+from goodfit.solvers.nonlinear.problems import MEASURE, InMemory, Problem
+from goodfit.solvers.nonlinear.starts.random_starts import Draws, draw
 
-# A standard error this many times its parameter is either a value near zero or a plateau.
-_SUSPICIOUS = 30
 _PROBE = 0.03  # of a standard error
-
-
-class Determined(NamedTuple):
-    spread: Floats  # in the problem's units
-    loose: Bools
 
 
 def _resolution(problem: Problem) -> float:
     """Return the least singular value, for unit columns, that is more than rounding."""
-    return 1e-12 if isinstance(problem.curve.form, Equation) else 1e-7
+    return 1e-7 if problem.curve.form.is_opaque else 1e-12
 
 
 def held_at(problem: Problem, params: Floats) -> Bools:
     return np.asarray((params == problem.curve.lower) | (params == problem.curve.upper))
 
 
-def determine(problem: Problem, jobs: Jobs) -> Determined:
-    curve, (count, k) = problem.curve, jobs.params.shape
-    held = held_at(problem, jobs.params)
-    lengths, inverses = np.empty((count, k)), np.zeros((count, k, k))
-    marquardt.invert(
-        jobs.factors, held, lengths, inverses, marquardt.Solver.of(curve.lower, curve.upper)
-    )
-    loose = np.zeros((count, k), bool)
-    with np.errstate(all="ignore"):
-        inflation = np.sqrt(np.einsum("gij,gij->gj", inverses, inverses))
-        singular = ~(inflation < 0.01 / _resolution(problem)).all(axis=1) & np.isfinite(jobs.rss)
-        if singular.any():
-            columns = _unit_columns(jobs.factors[singular], held[singular])
-            inverses[singular], loose[singular] = _pseudo_inverse(columns, _resolution(problem))
-            inflation = np.sqrt(np.einsum("gij,gij->gj", inverses, inverses))
-        per_length = np.where(held | ~(lengths > 1e-300), 0.0, 1 / lengths)
-        spread = inverses * per_length[:, None, :]
-        variances = jobs.rss / np.maximum(problem.sizes[jobs.groups] - k, 1)
-        errors = inflation * per_length * np.sqrt(variances)[:, None]
-        doubtful = (
-            (errors > _SUSPICIOUS * np.abs(jobs.params)) & ~loose & (variances > 1e-26)[:, None]
+class Minima(NamedTuple):
+    """One entry per group, in the solver's order of parameters and the user's units."""
+
+    params: Floats
+    converged: Bools
+    covariance_factor: Floats
+    unidentified: Bools
+    measured: Bools  # identified, and not on a bound
+    extreme: Bools  # stopped by the range of float64
+    rank: Floats
+    replaced: Bools  # the user's start did not lead here
+    promise: Floats  # if the descent got stuck, the share of the residual sum still to be gained
+
+    @classmethod
+    def empty(cls, groups: int, k: int) -> "Minima":
+        converged, replaced = np.zeros((2, groups), bool)
+        unidentified, measured, extreme = np.zeros((3, groups, k), bool)
+        rank, promise = np.zeros((2, groups))
+        params, factor = np.full((groups, k), np.nan), np.zeros((groups, k, k))
+        return cls(
+            params, converged, factor, unidentified, measured, extreme, rank, replaced, promise
         )
-        if doubtful.any() and not curve.shared:
-            at = np.nonzero(doubtful)
-            along = inverses[at[0], :, at[1]] / inflation[at][:, None]
-            steps = np.einsum("gi,gij->gj", along, spread[at[0]]) * np.sqrt(variances[at[0], None])
-            # With the others following, and alone: on a plateau they can make up the rise.
-            alone = np.identity(k)[at[1]] * (per_length[at] * np.sqrt(variances[at[0]]))[:, None]
-            for probe in (steps, alone):
-                rise = _PROBE**2 * variances[at[0]]
-                loose[at] |= ~_is_bowl(problem, jobs, at[0], _PROBE * probe, rise)
-    return Determined(spread, loose)
+
+    def put(self, groups: Ints | Bools | slice, other: "Minima") -> None:
+        for target, values in zip(self, other, strict=True):
+            target[groups] = values
+
+    @property
+    def sound(self) -> Bools:
+        if not anywhere(self.unidentified):
+            return self.converged
+        return self.converged & ~self.unidentified.any(axis=1)
+
+
+def identify(problem: Problem, jobs: Jobs) -> Minima:
+    curve, (count, k) = problem.curve, jobs.params.shape
+    found, plain = _curvature(problem, jobs, Curvature.empty(count, k), 0.01 / _resolution(problem))
+    minima = Minima(
+        *(jobs.params, found.converged, found.covariance_factor, np.zeros((count, k), bool)),
+        *(found.inside, found.extreme, filled((count,), curve.free_count).copy()),
+        *(np.zeros(count, bool), np.zeros(count)),
+    )
+    if not plain:
+        _look_closer(problem, jobs, found, minima)
+        minima.measured[minima.unidentified] = False
+    return minima
+
+
+def _curvature(
+    problem: Problem, jobs: Jobs, out: Curvature, most_inflation: float
+) -> tuple[Curvature, bool]:
+    solver = descent.workspace.of(0, jobs.params.shape[1], 0)[1]
+    solver.lower[:], solver.upper[:] = problem.curve.lower, problem.curve.upper
+    return out, curvature.measure(jobs, problem.sizes, problem.units, most_inflation, out, solver)
+
+
+@np.errstate(all="ignore")
+def _look_closer(problem: Problem, jobs: Jobs, found: Curvature, minima: Minima) -> None:
+    """Mark the parameters that the data do not determine, and the descents that got stuck."""
+    k, unidentified = jobs.params.shape[1], minima.unidentified
+    singular = ~(found.inflation < 0.01 / _resolution(problem)).all(axis=1) & np.isfinite(jobs.rss)
+    if singular.any():
+        columns = _unit_columns(jobs.factors[singular], held_at(problem, jobs.params[singular]))
+        found.inverses[singular], unidentified[singular] = _pseudo_inverse(
+            columns, _resolution(problem)
+        )
+        _curvature(problem, jobs, found, np.inf)
+    factor = found.inverses * found.per_length[:, None, :]
+    if (suspicious := found.suspicious & ~unidentified).any() and not problem.curve.shared:
+        at = np.nonzero(suspicious)
+        variances = (jobs.rss / np.maximum(problem.sizes[jobs.groups] - k, 1))[at[0]]
+        along = found.inverses[at[0], :, at[1]] / found.inflation[at][:, None]
+        following = np.einsum("gi,gij->gj", along, factor[at[0]])
+        # With the others following, and alone: on a plateau they can make up the rise.
+        for probe in (following, np.identity(k)[at[1]] * found.per_length[at][:, None]):
+            steps = _PROBE * (probe * np.sqrt(variances)[:, None])
+            unidentified[at] |= ~_is_bowl(problem, jobs, at[0], steps, _PROBE**2 * variances)
+    if len(doubtful := np.flatnonzero(unidentified.any(axis=1))):
+        # In a valley too narrow for float64 every step fails, though the derivatives promise much.
+        factors, rss = jobs.factors[doubtful], jobs.rss[doubtful]
+        slopes = np.einsum("gij,gi->gj", factors[:, :, :-1], factors[:, :, -1])
+        gain = np.square(np.einsum("gij,gj->gi", factor[doubtful], slopes)).sum(axis=1)
+        stuck = (gain > 0.3 * rss + 1e-24) & (gain > 8 * rss / problem.sizes[jobs.groups[doubtful]])
+        # A Jacobian column near zero makes the predicted gain meaningless, so it does not count.
+        stuck &= unidentified[doubtful, : problem.curve.linear].any(axis=1)
+        minima.promise[doubtful[stuck]] = np.minimum(gain[stuck] / rss[stuck], 1)
+        # Where parameters can run off at no cost, the least sum is reached though they never rest.
+        flat = np.isin(jobs.status[doubtful], (Status.DRIFTING, Status.STALLED))
+        minima.converged[doubtful] |= flat & ~found.extreme[doubtful].any(axis=1)
+        minima.converged[doubtful[stuck]] = False
 
 
 def _unit_columns(factors: Floats, held: Bools) -> Floats:
@@ -73,8 +125,8 @@ def _unit_columns(factors: Floats, held: Bools) -> Floats:
 def _pseudo_inverse(columns: Floats, resolution: float) -> tuple[Floats, Bools]:
     _, values, directions = np.linalg.svd(columns, full_matrices=False)
     flat = (values < resolution)[:, :, None]
-    loose = (np.square(directions) * flat).sum(axis=1) > 1e-8
-    return np.where(flat, 0.0, directions / values[:, :, None]), loose
+    unidentified = (np.square(directions) * flat).sum(axis=1) > 1e-8
+    return np.where(flat, 0.0, directions / values[:, :, None]), unidentified
 
 
 def _is_bowl(problem: Problem, jobs: Jobs, which: Ints, steps: Floats, expected: Floats) -> Bools:
@@ -88,14 +140,14 @@ def _is_bowl(problem: Problem, jobs: Jobs, which: Ints, steps: Floats, expected:
     return np.asarray(((rises > 0.05) & (rises < 20)).all(axis=0))
 
 
-def generic_rank(problem: Loaded, groups: Ints, params: Floats) -> Ints:
+def generic_rank(problem: InMemory, groups: Ints, params: Floats) -> Ints:
     """Return the rank of the Jacobian away from any special values of the parameters."""
-    curve, dice = problem.curve, Dice(0, 8)
+    curve, random = problem.curve, Draws(0, 8)
     k = len(curve.names)
-    points = draw(problem, groups, dice, params, np.zeros((dice.count, k), bool))
+    points = draw(problem, groups, random, params, np.zeros((random.count, k), bool))
     sizes = np.where(params == 0, 1.0, params)[:, None, : curve.linear]
     for j in range(curve.linear):
-        points[:, :, j] = sizes[:, :, j] * dice.uniform(0.5, 1.5)
+        points[:, :, j] = sizes[:, :, j] * random.uniform(0.5, 1.5)
     points = np.concatenate([points, params[:, None]], axis=1)
     each = points.shape[1]
     factors = problem.descend(

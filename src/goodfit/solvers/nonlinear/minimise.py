@@ -1,31 +1,32 @@
 """From whatever is known about the start to each group's minimum."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints, everywhere
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import sampled
-from goodfit.kernels.compiled import Bools, Floats, Ints
 from goodfit.kernels.descent import Jobs
 from goodfit.kernels.marquardt import Status
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
-from goodfit.solvers.nonlinear import canonical
-from goodfit.solvers.nonlinear.identifiability import determine, generic_rank
+from goodfit.solvers.nonlinear.canonical import preferred_form
+from goodfit.solvers.nonlinear.domains import check_domains
+from goodfit.solvers.nonlinear.identifiability import Minima, generic_rank, identify
 from goodfit.solvers.nonlinear.problems import (
     FINISH,
     MEASURE,
     ONLY,
     SCREEN,
-    Driven,
     Effort,
-    Loaded,
+    InMemory,
     Problem,
+    Streamed,
     load,
 )
 from goodfit.solvers.nonlinear.starts import acceptance
+from goodfit.solvers.nonlinear.starts.guesses import guesses
 from goodfit.solvers.nonlinear.starts.search import FEW_GROUPS, Best, narrow, same_minimum, search
 
 # The search sees this many rows of a larger group, or the second number if that was not enough.
@@ -35,81 +36,17 @@ _FIRST_TRY, _FROM_A_START = Effort(100, 0, 1e-11), Effort(300, 1, 1e-11)
 _PROJECTED, _LAST_TRY = Effort(400, 400, 1e-7), Effort(1500, 1500, 1e-11)
 
 
-class Minima(NamedTuple):
-    """One entry per group, in the solver's order of parameters and the user's units."""
-
-    params: Floats
-    converged: Bools
-    spread: Floats
-    loose: Bools
-    rank: Floats
-    replaced: Bools  # the user's start did not lead here
-    promise: Floats  # if the descent got stuck, the share of the residual sum still to be gained
-
-    @classmethod
-    def empty(cls, groups: int, k: int) -> "Minima":
-        flags = np.zeros((2, groups), bool)
-        params, loose = np.full((groups, k), np.nan), np.zeros((groups, k), bool)
-        return cls(
-            params,
-            flags[0],
-            np.zeros((groups, k, k)),
-            loose,
-            np.zeros(groups),
-            flags[1],
-            np.zeros(groups),
-        )
-
-    def put(self, groups: Ints | Bools | slice, other: "Minima") -> None:
-        for target, values in zip(self, other, strict=True):
-            target[groups] = values
-
-    @property
-    def sound(self) -> Bools:
-        return self.converged & ~self.loose.any(axis=1)
-
-
-def out_of_range(params: Floats, units: Floats | float = 1.0) -> Bools:
-    """Return which parameters were stopped by the range of float64, and not by the data."""
-    with np.errstate(all="ignore"):
-        digits = np.maximum(
-            np.abs(np.log10(np.abs(params))), np.abs(np.log10(np.abs(params) / units))
-        )
-    return np.asarray(~(digits < 285) & (params != 0))
-
-
-def summarise(problem: Problem, jobs: Jobs) -> Minima:
-    spread, loose = determine(problem, jobs)
-    promise = np.zeros(len(spread))
-    if len(doubtful := np.flatnonzero(loose.any(axis=1))):
-        # In a valley too narrow for float64 every step fails, though the derivatives promise much.
-        factors, rss = jobs.factors[doubtful], jobs.rss[doubtful]
-        slopes = np.einsum("gij,gi->gj", factors[:, :, :-1], factors[:, :, -1])
-        gain = np.square(np.einsum("gij,gj->gi", spread[doubtful], slopes)).sum(axis=1)
-        stuck = (gain > 0.3 * rss + 1e-24) & (gain > 8 * rss / problem.sizes[jobs.groups[doubtful]])
-        # The promise of a column that has died away on a plateau is not to be believed.
-        stuck &= loose[doubtful, : problem.curve.linear].any(axis=1)
-        promise[doubtful[stuck]] = np.minimum(gain[stuck] / rss[stuck], 1)
-    spread /= problem.units[jobs.groups, None, None]
-    rank = np.full(len(spread), float(problem.curve.free.sum()))
-    # Where parameters can run off at no cost, the least sum is reached though they never rest.
-    flat = ((jobs.status == Status.DRIFTING) | (jobs.status == Status.STALLED)) & loose.any(axis=1)
-    ran_out = out_of_range(jobs.params, problem.units[jobs.groups, None]).any(axis=1)
-    converged = ((jobs.status == Status.CONVERGED) | flat) & ~ran_out & (promise == 0)
-    return Minima(jobs.params, converged, spread, loose, rank, np.zeros(len(spread), bool), promise)
-
-
 def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
     """Descend to the end, and leave each group in its canonical form."""
     jobs = problem.descend(groups, starts, effort, factors=True)
-    preferred = canonical.canonical(problem.curve, jobs.params)
+    preferred = preferred_form(problem.curve, jobs.params)
     if preferred is not jobs.params:
         moved = np.flatnonzero((preferred != jobs.params).any(axis=1))
         again = problem.descend(groups[moved], preferred[moved], FINISH, factors=True)
         # Far out on a plateau, the other form can lose everything to cancellation.
         kept = (again.rss < jobs.rss[moved]) | same_minimum(again.rss, jobs.rss[moved])
-        _put(jobs, moved[kept], Jobs._make(array[kept] for array in again))
-    if problem.curve.kinked.any():
+        _put(jobs, moved[kept], again.at(kept))
+    if problem.curve.has_corners:
         for job in np.flatnonzero(jobs.status == Status.STALLED)[:, None]:
             # A minimum with a corner on a data point has no zero slope, but the rest of it does.
             curve, at = problem.curve, jobs.params[job]
@@ -125,42 +62,41 @@ def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
         target[places] = values
 
 
-def minimise(problem: Loaded) -> Minima:
+def minimise(problem: InMemory) -> Minima:
     curve, groups = problem.curve, np.arange(len(problem.sizes))
-    seeds = canonical.guesses(problem)
+    seeds = guesses(problem)
     if not seeds.shape[1]:
         return _searched(problem, groups, Best(problem), seeds)[0]
     starts = seeds[:, 0]
-    if np.isnan(curve.start).any():
-        starts = canonical.canonical(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
+    if not curve.is_started:
+        starts = preferred_form(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
     first = _finish(problem, groups, starts, _FIRST_TRY)
-    minima = summarise(problem, first)
-    doubtful = np.flatnonzero(
-        ~(minima.sound & acceptance.fits_well(problem, first.params, first.rss))
-    )
-    if len(doubtful):
+    minima = identify(problem, first)
+    accepted = minima.sound & acceptance.fits_well(problem, first.params, first.rss)
+    if not everywhere(accepted):
+        doubtful = np.flatnonzero(~accepted)
         best = Best(problem)
         best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
         if len(stuck := np.flatnonzero(~minima.sound)):
             best.offer(stuck, *narrow(problem, stuck, starts[stuck, None], _PROJECTED, 1))
         found, rss = _searched(problem, doubtful, best, seeds[doubtful][:, :4])
-        if curve.searched.any() and not np.isnan(curve.start[curve.searched]).any():
+        if curve.needs_search and not np.isnan(curve.start[curve.searched]).any():
             before = first.rss[doubtful]
             found.replaced[:] = (rss < before) & ~same_minimum(rss, before)
         minima.put(doubtful, found)
     return minima
 
 
-def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
+def _searched(problem: InMemory, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
     alone = len(problem.sizes) <= FEW_GROUPS
     minima, rss = _search_and_finish(problem, groups, best, seeds, alone)
     if alone:
         return minima, rss
     # A short search has probably missed if it leaves a clear effect on a plateau, or much unfitted.
-    doubtful = ~minima.sound & (rss < 0.5 * acceptance.total_squares(problem)[groups])
+    doubtful = ~minima.sound & (rss < 0.5 * problem.tss[groups])
     doubtful |= acceptance.leaves_a_pattern(problem, groups, minima.params)
     doubtful |= acceptance.stands_out(problem, groups, rss)
-    again = np.flatnonzero(doubtful & (minima.rank == problem.curve.free.sum()))
+    again = np.flatnonzero(doubtful & (minima.rank == problem.curve.free_count))
     if len(again):
         found, rss[again] = _search_and_finish(problem, groups[again], best, seeds[again], True)
         minima.put(again, found)
@@ -168,18 +104,18 @@ def _searched(problem: Loaded, groups: Ints, best: Best, seeds: Floats) -> tuple
 
 
 def _search_and_finish(
-    problem: Loaded, groups: Ints, best: Best, seeds: Floats, alone: bool
+    problem: InMemory, groups: Ints, best: Best, seeds: Floats, alone: bool
 ) -> tuple[Minima, Floats]:
-    if problem.curve.searched.any():
+    if problem.curve.needs_search:
         search(problem, groups, best, seeds, alone)
     jobs = _finish(problem, groups, best.params[groups])
-    minima = summarise(problem, jobs)
+    minima = identify(problem, jobs)
     if len(slow := np.flatnonzero(~minima.converged)):
         effort = _LAST_TRY if alone else _PROJECTED
         again = _finish(problem, groups[slow], jobs.params[slow], effort)
-        minima.put(slow, summarise(problem, again))
+        minima.put(slow, identify(problem, again))
         jobs.rss[slow] = again.rss
-    if len(flat := np.flatnonzero(minima.loose.any(axis=1))):
+    if len(flat := np.flatnonzero(minima.unidentified.any(axis=1))):
         minima.rank[flat] = generic_rank(problem, groups[flat], minima.params[flat])
     return minima, jobs.rss
 
@@ -188,11 +124,11 @@ def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints
     """Return the groups that have rows in a chunk that holds them whole, and their minima."""
     starts = chunk.starts
     sizes = starts[1:] - starts[:-1]
-    groups = np.flatnonzero(sizes)
+    groups = sizes.nonzero()[0]
     if not len(groups):
         return groups, Minima.empty(0, len(curve.names))
-    canonical.check_domains(curve, chunk)
-    if sizes.max() <= _MOST_ROWS_SEARCHED_WHOLE:
+    check_domains(curve, chunk)
+    if len(chunk.rows.ids) <= _MOST_ROWS_SEARCHED_WHOLE or sizes.max() <= _MOST_ROWS_SEARCHED_WHOLE:
         return groups, minimise(load(curve, response, chunk))
     minima = Minima.empty(len(groups), len(curve.names))
     large = sizes > _MOST_ROWS_SEARCHED_WHOLE
@@ -201,9 +137,9 @@ def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints
     for place in np.flatnonzero(large[groups]):
         rows = chunk.take(slice(*starts[groups[place] : groups[place] + 2]))
 
-        def whole(sample: Loaded, rows: Chunk = rows) -> Problem:
+        def whole(sample: InMemory, rows: Chunk = rows) -> Problem:
             fits = len(rows) <= MOST_ROWS_IN_A_KERNEL
-            return load(curve, response, rows) if fits else Driven(sample, response, rows)
+            return load(curve, response, rows) if fits else Streamed(sample, response, rows)
 
         def sample(most: int, rows: Chunk = rows) -> Chunk:
             return sampled(np.array([most / len(rows)]), rows)
@@ -216,7 +152,7 @@ def minimise_large(
     curve: Curve,
     response: Quantity,
     sample: Callable[[int], Chunk],
-    whole: Callable[[Loaded], Problem],
+    whole: Callable[[InMemory], Problem],
 ) -> Minima:
     """Search a sample of one group's rows, and finish on all of them."""
     attempts: list[tuple[float, Minima]] = []
@@ -226,27 +162,27 @@ def minimise_large(
         jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
         if replaced[0]:
             # The sample may lack the very feature that the user's start is aimed at.
-            own = _finish(problem, ONLY, canonical.guesses(part)[:, 0], _FROM_A_START)
+            own = _finish(problem, ONLY, guesses(part)[:, 0], _FROM_A_START)
             if own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]:
                 jobs, replaced = own, ~replaced
-        minima = summarise(problem, jobs)._replace(replaced=replaced)
-        if minima.loose.any():
+        minima = identify(problem, jobs)._replace(replaced=replaced)
+        if minima.unidentified.any():
             minima.rank[:] = rough.rank
         attempts.append((np.nan_to_num(np.sqrt(jobs.rss) * problem.units, nan=np.inf)[0], minima))
         sound = (minima.sound & rough.sound)[0]
-        if rough.rank[0] < curve.free.sum() or (sound and _saw_enough(part, problem, jobs)):
+        if rough.rank[0] < curve.free_count or (sound and _saw_enough(part, problem, jobs)):
             break
     return min(reversed(attempts), key=lambda attempt: attempt[0])[1]
 
 
-def _saw_enough(part: Loaded, whole: Problem, jobs: Jobs) -> bool:
+def _saw_enough(part: InMemory, whole: Problem, jobs: Jobs) -> bool:
     """A narrow or weak feature can hide between the rows of a small sample."""
-    rss, tss = part.descend(ONLY, jobs.params, MEASURE).rss[0], acceptance.total_squares(part)[0]
+    rss, tss = part.descend(ONLY, jobs.params, MEASURE).rss[0], part.tss[0]
     if not (tss - rss) * part.sizes[0] > 15 * len(part.curve.names) * rss:
         return False
     if part.curve.simple or jobs.rss[0] < 1e-24:
         return True
-    if isinstance(whole, Loaded):
+    if isinstance(whole, InMemory):
         return not acceptance.leaves_a_pattern(whole, ONLY, jobs.params)[0]
     # The units of a sample and of all its rows make their sums of squares alike.
     return bool(0.85 < rss / jobs.rss[0] < 1.15)

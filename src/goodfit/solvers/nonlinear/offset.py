@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from goodfit.arrays import Floats
 from goodfit.data.numbers import as_floats
-from goodfit.data.rows import Observations
-from goodfit.kernels.compiled import Floats
+from goodfit.data.rows import Rows
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
 
@@ -14,18 +14,19 @@ _ROWS = 64
 
 
 def without_offset(
-    curve: Curve, response: Quantity, rows: Observations
-) -> tuple[Curve, Quantity, Floats]:
+    curve: Curve, response: Quantity, rows: Rows
+) -> tuple[Curve, Quantity, Floats | None]:
     """Return the same problem for y less an origin, and what to add to its parameters afterwards.
 
-    The response's origin is 0 if y has no large offset, or if the curve cannot absorb one.
+    That is None if y has no large offset, or if the curve cannot absorb one.
     """
-    unchanged = curve, response, np.zeros(len(curve.names))
+    unchanged = curve, response, None
     if not (curve.linear and response.expression.bare_column):
         return unchanged
-    chunk = rows.sample(_ROWS) if rows.held is None else rows.held
-    y = as_floats(chunk.values[response.expression.columns[0]][:_ROWS])
-    if not y.max() - y.min() < 1e-4 * abs(y[0]):
+    chunk = rows.preview(_ROWS)
+    y = as_floats(chunk.values[response.columns[0]][:_ROWS])
+    near = 1e-4 * abs(y[0])
+    if not (abs(y[-1] - y[0]) < near and np.ptp(y) < near):
         return unchanged
     # A constant that the curve can add is there at any x, for any of the other parameters.
     params = np.linspace(0.6, 0.9, len(curve.names))

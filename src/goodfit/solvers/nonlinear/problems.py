@@ -1,27 +1,25 @@
 """Least-squares problems that can be descended from any number of starts.
 
-`Loaded` runs the whole descent in a kernel. `Driven` takes the same solver's decisions one pass at
-a time, for rows that are too many for that, and for Python functions.
+`InMemory` runs the whole descent in a kernel. `Streamed` and `Callback` take the same solver's
+decisions one pass at a time: for rows that are too many for that, and for Python functions.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints, read_only
 from goodfit.data.chunk import Chunk
-from goodfit.data.rows import Observations
-from goodfit.kernels import descent, marquardt, tape
-from goodfit.kernels.compiled import Floats, Ints
-from goodfit.kernels.descent import Jobs, Rows
+from goodfit.data.rows import Rows
+from goodfit.kernels import descent, marquardt
+from goodfit.kernels.descent import Jobs, Points
 from goodfit.kernels.marquardt import Solver, Status
 from goodfit.kernels.segments import one_group, pieces
 from goodfit.kernels.threads import run_tasks
-from goodfit.models import compiler
 from goodfit.models.curve import Curve
-from goodfit.models.equation import Equation
 from goodfit.models.quantity import Quantity
 
 # Rows times steps times evaluations: some milliseconds, so that threads share and Ctrl-C lands.
@@ -49,7 +47,13 @@ Limits = tuple[Floats, Floats]
 def new_jobs(groups: Ints, starts: Floats, factors: bool) -> Jobs:
     count, k = starts.shape
     room = np.zeros((count * factors, k + 1, k + 1))
-    return Jobs(groups, starts.copy(), np.empty(count), np.empty(count, np.int64), room)
+    return Jobs(
+        np.ascontiguousarray(groups, np.int64),
+        starts.astype(float, "C"),
+        np.empty(count),
+        np.empty(count, np.int64),
+        room,
+    )
 
 
 class Problem(ABC):
@@ -76,56 +80,54 @@ class Problem(ABC):
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None: ...
 
 
-def rows_of(
-    curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None = None
-) -> tuple[Rows, Floats]:
-    """Return the chunk's groups that have rows, as the kernels take them, and their units."""
-    starts = chunk.starts
-    sizes = starts[1:] - starts[:-1]
-    if not sizes.all():
-        starts, sizes = np.unique(starts), sizes[sizes > 0]
-    columns = np.empty((len(curve.inputs), len(chunk)))
-    for target, values in zip(columns, curve.columns(chunk).values(), strict=True):
-        target[:] = values
-    y = np.require(response.from_origin(chunk), requirements=["C", "A", "W"])
-    roots = 1.0 if chunk.weights is None else np.sqrt(chunk.weights)
-    if units is None:
-        units = np.add.reduceat(np.abs(y * roots), starts[:-1]) / np.sqrt(sizes)
-        units[units == 0] = 1.0
-    return Rows(columns, y, roots / np.repeat(units, sizes), starts), units
+class InMemory(Problem):
+    """The groups of a chunk that have rows."""
 
-
-class Loaded(Problem):
-    def __init__(self, curve: Curve, rows: Rows, units: Floats) -> None:
-        self.curve, self.rows, self.units = curve, rows, units
-        self.sizes = rows.starts[1:] - rows.starts[:-1]
+    def __init__(
+        self, curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None
+    ) -> None:
+        starts = chunk.starts
+        sizes = starts[1:] - starts[:-1]
+        if len(sizes) > 1 and not sizes.all():
+            starts, sizes = np.unique(starts), sizes[sizes > 0]
+        self.curve, self.sizes, self.columns = curve, sizes, curve.columns(chunk)
+        table = np.empty((len(self.columns) + 2, len(chunk.rows.ids)))
+        for place, values in enumerate(self.columns.values()):
+            table[place] = values
+        _, y, roots, _ = self.rows = Points(table[:-2], table[-2], table[-1], read_only(starts))
+        y[:], roots[:] = (
+            response.from_origin(chunk),
+            1.0 if chunk.weights is None else np.sqrt(chunk.weights),
+        )
+        if units is None:
+            weighted = y if chunk.weights is None else y * roots
+            units = np.add.reduceat(np.abs(weighted), starts[:-1]) / np.sqrt(sizes)
+            self.tss = np.empty(len(sizes))  # for judging a search, which given units never need
+            descent.weigh(self.rows, units, self.tss)
+        else:
+            roots /= units if len(units) == 1 else units.repeat(sizes)
+        self.units = units
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
-        curve, k = self.curve, len(self.curve.names)
-        assert isinstance(curve.form, Equation)
-        program, registers = compiler.program(curve.form.expression, curve.names, curve.linear)
-        size = len(self.rows.y) / len(self.sizes) + 40
-        work = size * (len(program.all_steps) + k * k) * min(effort.evaluations + 1, 20)
-        step = max(1, int(_WORK_PER_TASK / work))
+        curve, k, count = self.curve, len(self.curve.names), len(jobs.groups)
+        steps, registers = curve.program
+        if count > 1 and count > (step := self._jobs_per_task(effort)):
+            parts = [jobs.at(slice(start, start + step)) for start in range(0, count, step)]
+            run_tasks(lambda part: self._run(part, effort, limits), parts, label="Fitting")
+        else:
+            space, solver = descent.workspace.of(registers, k, curve.linear)
+            solver.lower[:], solver.upper[:] = limits
+            descent.descend(steps, self.rows, jobs, *effort, space, solver)
 
-        def run(start: int) -> None:
-            space = descent.Space(
-                tape.register_space(registers),
-                tape.register_space(k + 1),
-                np.empty((curve.linear + 1, curve.linear + 1)),
-                np.empty(1, np.int64),
-            )
-            part = Jobs._make(array[start : start + step] for array in jobs)
-            descent.descend(program, self.rows, part, *effort, space, Solver.of(*limits))
-
-        run_tasks(run, range(0, len(jobs.groups), step), label="Fitting")
-
-    @cached_property
-    def columns(self) -> dict[str, Floats]:
-        return dict(zip(self.curve.inputs, self.rows.columns, strict=True))
+    def _jobs_per_task(self, effort: Effort) -> int:
+        size, k = len(self.rows.y) / len(self.sizes) + 40, len(self.curve.names)
+        work = (
+            size * (len(self.curve.program[0].all_steps) + k * k) * min(effort.evaluations + 1, 20)
+        )
+        return max(1, int(_WORK_PER_TASK / work))
 
 
-class Called(Loaded):
+class Callback(InMemory):
     """Rows in memory, with a function that is known only by its values."""
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
@@ -147,15 +149,14 @@ class Called(Loaded):
             return triangle(matrix * self.rows.roots[rows, None])
 
 
-def load(curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None = None) -> Loaded:
-    kind = Loaded if isinstance(curve.form, Equation) else Called
-    return kind(curve, *rows_of(curve, response, chunk, units))
+def load(curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None = None) -> InMemory:
+    return (Callback if curve.form.is_opaque else InMemory)(curve, response, chunk, units)
 
 
-class Driven(Problem):
+class Streamed(Problem):
     """One group, of any size and anywhere."""
 
-    def __init__(self, sample: Loaded, response: Quantity, rows: Observations | Chunk) -> None:
+    def __init__(self, sample: InMemory, response: Quantity, rows: Rows | Chunk) -> None:
         self.curve, self._response, self._rows = sample.curve, response, rows
         self.sizes = np.array([len(rows)]) if isinstance(rows, Chunk) else rows.n
         self.units = sample.units * np.sqrt(self.sizes / sample.sizes)

@@ -8,19 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.kernels.descent import Jobs
 from goodfit.kernels.marquardt import Status
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
-from goodfit.solvers.nonlinear.identifiability import held_at
-from goodfit.solvers.nonlinear.minimise import Minima, minimise_chunk, summarise
+from goodfit.solvers.nonlinear.identifiability import Minima, held_at, identify
+from goodfit.solvers.nonlinear.minimise import minimise_chunk
 from goodfit.solvers.nonlinear.problems import (
     FINISH,
     ONLY,
     Effort,
-    Loaded,
+    InMemory,
     drive,
     load,
     new_jobs,
@@ -32,7 +32,7 @@ _OUTER = Effort(100, 0, 1e-10)
 
 
 class _Joint:
-    def __init__(self, problem: Loaded, params: Floats) -> None:
+    def __init__(self, problem: InMemory, params: Floats) -> None:
         self.problem, self.params, self.least = problem, params, np.inf
         self.local = len(problem.curve.names) - problem.curve.shared
 
@@ -102,6 +102,6 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
     # A group with no effect makes the sum rough, so a gain far below one row's variance is none.
     if outer.status[0] != Status.CONVERGED and not gain < 1e-3 * outer.rss[0] / len(chunk):
         jobs.status[:] = outer.status[0]
-    minima = summarise(problem, jobs)
+    minima = identify(problem, jobs)
     minima.rank[:] = curve.free[:local].sum()
     return groups, minima

@@ -1,36 +1,53 @@
-"""The findings about a curve's fit."""
+"""A curve's solution, and what may be claimed about it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.arrays import Bools, Floats, anywhere, everywhere, lengths, where
+from goodfit.data.chunk import Chunk
+from goodfit.data.rows import Rows
 from goodfit.errors import listed, quoted
-from goodfit.metrics.rules import Rule
-from goodfit.solvers.nonlinear.minimise import out_of_range
+from goodfit.families import distributions
+from goodfit.frozen import lazy
+from goodfit.metrics import definitions as metrics
+from goodfit.metrics.metric import Metric
+from goodfit.metrics.moments import Moments
+from goodfit.models.curve import Curve
+from goodfit.rules import Described, Rule
+from goodfit.solvers.nonlinear.identifiability import Minima
+from goodfit.solvers.solution import Solution
 
-if TYPE_CHECKING:
-    from goodfit.solvers.nonlinear.solve import CurveSolution
+_ENOUGH_ROWS = 5_000
 
-Described = tuple[str, dict[str, Any]]
+
+@Metric
+def _effect_p_value(t: Moments) -> Any:
+    """The F test of the curve against a constant."""
+    fvu = metrics.fvu(t)
+    found = distributions.f_test(1 - fvu, where(t.p > 2, t.p - 1, 1.0), fvu, t.n - t.p)[1]
+    return where((t.yy == 0) & (t.n > 1) & (t.weight > 0), 1.0, found)
 
 
 def _not_converged(s: "CurveSolution") -> Described:
-    if not np.isfinite(s.attempt_fvu[0]) and not s.no_effect[0]:
+    if not np.isfinite(metrics.fvu(s.attempt)[0]) and not s.no_effect[0]:
         return "The equation is undefined on some rows for every start that was tried.", {}
     last = dict(zip(s.names, s.params[0].tolist(), strict=True))
-    if extreme := s.named(out_of_range(s.params) & np.isfinite(s.params)):
+    if extreme := s.named(s.minima.extreme[:, s.mean.places] & np.isfinite(s.params)):
         message = f"The minimum needs a value of {quoted(extreme)} beyond the range of float64."
         return message, {"parameters": extreme}
     return "The solver found no minimum: the parameters kept drifting.", {"last_tried": last}
 
 
 def _not_identifiable(s: "CurveSolution") -> Described:
-    names, rank = s.named(s.loose), int(s.totals.p[0])
+    names, rank = s.named(s.unidentified), int(s.moments.p[0])
     message = f"The data do not determine {quoted(names)}: other values fit equally well."
-    if rank < s.curve.free.sum() and not s.curve.shared:
-        message += f" Of {s.curve.free.sum()} parameters, only {rank} can be told apart."
-    x = s.curve.columns(s.observations.held) if s.observations.held else {}
+    if rank < s.mean.free.sum() and not s.mean.shared:
+        message += f" Of {s.mean.free.sum()} parameters, only {rank} can be told apart."
+    x = s.mean.columns(s.rows.preview(_ENOUGH_ROWS))
     for name in (name for name, values in x.items() if 0 < 50 * np.ptp(values) < abs(values[0])):
         message += f" {name!r} is far from zero: if it is a time, count it from its start."
     return message, {"parameters": names, "rank": rank}
@@ -43,7 +60,7 @@ def _at_bound(s: "CurveSolution") -> Described:
 
 
 def _no_effect(s: "CurveSolution") -> Described:
-    p_value = float(s.effect_p_value[0])
+    p_value = float(_effect_p_value(s.attempt)[0])
     message = (
         f"The curve fits no better than a constant (p = {p_value:.2g}), so its shape means nothing."
     )
@@ -70,16 +87,178 @@ def _reversed(s: "CurveSolution") -> Described:
     return message, {"quantities": names}
 
 
-RULES: tuple[Rule["CurveSolution"], ...] = (
-    Rule(kinds.NOT_CONVERGED, lambda s: ~s.converged & (s.totals.n > 0), _not_converged),
+_RULES: tuple[Rule["CurveSolution"], ...] = (
+    Rule(kinds.NOT_CONVERGED, lambda s: ~s.converged & (s.moments.n > 0), _not_converged),
     Rule(kinds.NO_EFFECT, lambda s: s.no_effect, _no_effect),
-    Rule(kinds.NOT_IDENTIFIABLE, lambda s: s.loose.any(axis=1) & s.converged, _not_identifiable),
+    Rule(
+        kinds.NOT_IDENTIFIABLE,
+        lambda s: s.unidentified.any(axis=1) & s.converged,
+        _not_identifiable,
+    ),
     Rule(kinds.AT_BOUND, lambda s: s.at_bound.any(axis=1) & s.converged, _at_bound),
     Rule(kinds.OUTSIDE_RANGE, lambda s: s.outside_range, _outside_range),
-    Rule(kinds.REVERSED, lambda s: s.anywhere(s.against_name.values()), _reversed),
+    Rule(kinds.REVERSED, lambda s: s.in_any(s.against_name.values()), _reversed),
     Rule(
         kinds.START_REPLACED,
-        lambda s: s.replaced & s.converged,
+        lambda s: s.minima.replaced & s.converged,
         lambda _: ("The start values did not lead to the best fit; a search found it.", {}),
     ),
 )
+
+
+@dataclass(eq=False)
+class CurveSolution(Solution):
+    mean: Curve
+    minima: Minima
+    settled: Bools
+    attempt: Moments  # at the best point, converged or not, with shared parameters in the rank
+    ranges: Floats  # (group, component, low or high) of the entries' predictors
+
+    rules = _RULES
+
+    @property
+    def converged(self) -> Bools:
+        return self.settled
+
+    @property
+    def free(self) -> Bools:
+        return np.asarray(self.mean.free[self.mean.places])
+
+    @property
+    def unidentified(self) -> Bools:
+        return self.minima.unidentified.take(self.mean.places, 1)
+
+    @property
+    def at_bound(self) -> Bools:
+        curve = self.mean
+        on_one = (self.params == curve.lower[curve.places]) | (
+            self.params == curve.upper[curve.places]
+        )
+        return np.asarray(on_one & self.free)
+
+    @property
+    def no_effect(self) -> Bools:
+        return cast(Bools, _effect_p_value(self.attempt) > (0.05 if self.mean.form.columns else 1))
+
+    @lazy
+    def _reported(self) -> Bools:
+        """Without an effect, a library curve has no midpoint, slope or rate to report."""
+        curve, reported = self.mean, self.settled[:, None]
+        if curve.form.components and anywhere(self.no_effect):
+            shapes = (
+                self.free
+                & (curve.places >= curve.linear)
+                & (curve.places < len(self.names) - curve.shared)
+            )
+            return reported & ~(self.no_effect[:, None] & shapes)
+        return reported
+
+    @property
+    def estimates(self) -> Floats:
+        return (
+            self.params
+            if everywhere(self._reported)
+            else np.where(self._reported, self.params, np.nan)
+        )
+
+    @property
+    def estimated(self) -> Bools:
+        measured = self.minima.measured.take(self.mean.places, 1)
+        return measured if everywhere(self._reported) else measured & self._reported
+
+    @lazy
+    def derived(self) -> dict[str, tuple[Floats, Floats]]:
+        """Each derived quantity's values and standard errors, by the delta method."""
+        form, found = self.mean.form, {}
+        for name in form.derived:
+            value, *slopes = self.mean.derive(name, self.params)
+            used = np.isin(self.names, form.derived[name].params)
+            with np.errstate(all="ignore"):
+                error = lengths(np.einsum("gij,jg->gi", self.covariance_root, slopes), 1)
+            found[name] = (
+                np.where(self.converged & ~self.no_effect & np.isfinite(value), value, np.nan),
+                np.where(
+                    (self.estimated | ~self.free)[:, used].all(axis=1) & ~self.no_effect,
+                    error,
+                    np.nan,
+                ),
+            )
+        return found
+
+    @lazy
+    def positions(self) -> dict[str, tuple[Floats, Floats, Floats, Bools]]:
+        """Each quantity that is a value of x, the measured range, and whether it is outside it."""
+        found = {}
+        for place, part in enumerate(self.mean.form.components):
+            low, high = self.ranges[:, place].T
+            for name in (part.names[name] for name in part.entry.positions):
+                is_param = name in self.names
+                if not is_param or self.free[self.names.index(name)]:
+                    value = (
+                        self.estimates[:, self.names.index(name)]
+                        if is_param
+                        else self.derived[name][0]
+                    )
+                    found[name] = value, low, high, (value < low) | (value > high)
+        return found
+
+    @property
+    def against_name(self) -> dict[str, Bools]:
+        """For each derived quantity that should be positive, where it is not."""
+        names = [part.names[n] for part in self.mean.form.components for n in part.entry.directed]
+        return {name: self.derived[name][0] < 0 for name in names}
+
+    @property
+    def outside_range(self) -> Bools:
+        return self.in_any(outside for *_, outside in self.positions.values())
+
+    def in_any(self, flags: Iterable[Bools]) -> Bools:
+        return np.asarray(np.logical_or.reduce([np.zeros(len(self), bool), *flags]))
+
+    def predict(self, chunk: Chunk) -> Floats:
+        return values_by_group(
+            self.mean, np.where(self.converged[:, None], self.params, np.nan), chunk
+        )
+
+    def undetermined(self, chunk: Chunk) -> Bools:
+        """Redundant parameters must be as redundant at a new row as they are at the fitted ones."""
+        found, redundant = np.zeros(len(chunk), bool), self.free.sum() - self.moments.p
+        for group, rows in () if self.mean.shared else self.parts(chunk):
+            if redundant[group] > 0 and self.converged[group]:
+                fitted = self.rows.group(group).sample(_ENOUGH_ROWS)
+                old, new = (
+                    self.mean.jacobian(part, self.params[group])[self.free]
+                    for part in (fitted, chunk.take(rows))
+                )
+                units = np.fmax(lengths(old, 1), 1e-300)[:, None]
+                idle = np.linalg.eigh((old / units) @ (old / units).T)[1][
+                    :, : int(redundant[group])
+                ]
+                found[rows] = lengths(idle.T @ (new / units), 0) > 1e-5 * lengths(new / units, 0)
+        return found
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        return tuple(self.named(~self.free[None]))
+
+    @property
+    def shared(self) -> tuple[str, ...]:
+        return self.mean.shared_names
+
+    @property
+    def is_arbitrary(self) -> Bools:
+        return self.unidentified.any(axis=1) & self.no_effect
+
+    def _mean_for(self, rows: Rows) -> Curve:
+        if len(self) > 1 or not self.converged[0]:
+            return self.mean
+        return self.mean.starting_at(zip(self.names, self.params[0], strict=True))
+
+
+def values_by_group(curve: Curve, params: Floats, chunk: Chunk) -> Floats:
+    per_row = (
+        params[0].tolist()
+        if len(params) == 1
+        else np.repeat(params.T, np.diff(chunk.starts), axis=1)
+    )
+    return curve.value(chunk, per_row)

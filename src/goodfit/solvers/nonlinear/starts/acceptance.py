@@ -2,34 +2,25 @@
 
 import numpy as np
 
-from goodfit.kernels.compiled import Bools, Floats, Ints
+from goodfit.arrays import Bools, Floats, Ints, everywhere
 from goodfit.kernels.segments import group_of_rows
-from goodfit.solvers.nonlinear.problems import Loaded
+from goodfit.solvers.nonlinear.problems import InMemory
 
 
-def total_squares(problem: Loaded) -> Floats:
-    rows = problem.rows
-    firsts, weights = rows.starts[:-1], rows.roots
-    # Relative to each group's first weight, since the squares of these roots could underflow.
-    relative = np.square(weights / np.repeat(weights[firsts], problem.sizes))
-    means = np.add.reduceat(rows.y * relative, firsts) / np.add.reduceat(relative, firsts)
-    deviations = rows.y - np.repeat(means, problem.sizes)
-    return np.add.reduceat(np.square(deviations * weights), firsts)
-
-
-def fits_well(problem: Loaded, params: Floats, rss: Floats) -> Bools:
+def fits_well(problem: InMemory, params: Floats, rss: Floats) -> Bools:
     """Return where a simple curve leaves little, or leaves only noise beside a clear effect."""
     curve = problem.curve
-    if not curve.simple or not curve.searched.any():
+    if not curve.simple or not curve.needs_search:
         return np.full(len(rss), curve.simple)
-    tss = total_squares(problem)
-    well = rss < 0.02 * tss
+    tss = problem.tss
+    if everywhere(well := rss < 0.02 * tss):
+        return well
     if len(curve.form.columns) == 1 and len(noisy := np.flatnonzero(~well & (rss < 0.5 * tss))):
         well[noisy] = ~leaves_a_pattern(problem, noisy, params[noisy], 1.0)
     return np.asarray(well)
 
 
-def leaves_a_pattern(problem: Loaded, groups: Ints, params: Floats, z: float = 2.5) -> Bools:
+def leaves_a_pattern(problem: InMemory, groups: Ints, params: Floats, z: float = 2.5) -> Bools:
     """Return where neighbouring residuals along some predictor are alike, by more than z errors."""
     curve, sizes, found = problem.curve, problem.sizes[groups], np.zeros(len(groups), bool)
     starts = np.append(0, np.cumsum(sizes))
@@ -48,7 +39,7 @@ def leaves_a_pattern(problem: Loaded, groups: Ints, params: Floats, z: float = 2
     return found
 
 
-def stands_out(problem: Loaded, groups: Ints, rss: Floats) -> Bools:
+def stands_out(problem: InMemory, groups: Ints, rss: Floats) -> Bools:
     """Return which groups scatter far more than most, as one in the wrong basin does."""
     with np.errstate(all="ignore"):
         logs = np.log(rss / problem.sizes[groups]) + 2 * np.log(problem.units[groups])

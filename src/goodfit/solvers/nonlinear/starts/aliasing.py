@@ -1,15 +1,14 @@
 """How finely the rows sample a periodic curve, and so which of its frequencies may be aliases."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from goodfit.kernels.compiled import Floats, Ints
+from goodfit.arrays import Floats, Ints
+from goodfit.frozen import lazy
 from goodfit.kernels.segments import group_of_rows
-from goodfit.models.compiler import evaluator
-from goodfit.models.equation import Equation
-from goodfit.solvers.nonlinear.problems import Loaded
+from goodfit.models.derivatives import evaluator
+from goodfit.solvers.nonlinear.problems import InMemory
 
 # What a wave above the sampling limit must gain, in units of the residual variance. Times that
 # are even but for their rounding would otherwise choose among its aliases by chance.
@@ -24,9 +23,8 @@ class Sampling(NamedTuple):
     most: Floats  # and that the closest two would
 
 
-def sampling(problem: Loaded, item: int) -> Sampling:
+def sampling(problem: InMemory, item: int) -> Sampling:
     """Return the sampling along the first column that an item of the equation depends on."""
-    assert isinstance(problem.curve.form, Equation)
     expression, starts = problem.curve.form.expression, problem.rows.starts
     name = next(c for c in expression.columns if expression.depends_on("column", [c])[item])
     order = np.lexsort([problem.columns[name], group_of_rows(starts)])
@@ -39,14 +37,13 @@ def sampling(problem: Loaded, item: int) -> Sampling:
 
 
 class Aliases:
-    def __init__(self, problem: Loaded) -> None:
+    def __init__(self, problem: InMemory) -> None:
         self._problem = problem
 
-    @cached_property
+    @lazy
     def _waves(self) -> dict[int, Sampling]:
         """The sampling of each sine or cosine, by the item that is its angle."""
         form = self._problem.curve.form
-        assert isinstance(form, Equation)
         varies = form.expression.depends_on("column")
         angles = [item.args[0] for item in form.expression.items if item.op in ("sin", "cos")]
         return {angle: sampling(self._problem, angle) for angle in angles if varies[angle]}
@@ -55,7 +52,7 @@ class Aliases:
     def cost(self, groups: Ints, params: Floats) -> Floats:
         """Return the handicap of each (group, candidate) for its waves above the sampling limit."""
         problem, curve, cost = self._problem, self._problem.curve, np.zeros(params.shape[:2])
-        if not (curve.periodic and isinstance(curve.form, Equation)):
+        if not curve.periodic:
             return cost
         values = dict(zip(curve.names, np.tile(params.reshape(cost.size, -1).T, 2), strict=True))
         for angle, (ends, usual, _) in self._waves.items():

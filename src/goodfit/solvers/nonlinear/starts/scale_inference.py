@@ -5,11 +5,16 @@ From such an anchor the expression can be inverted down to a parameter, which gi
 the data's own units without anything being known about the model.
 """
 
+import itertools
 import math
 from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from goodfit.arrays import Bools
+from goodfit.models.curve import Curve
 from goodfit.models.expression import Expression
 
 _SATURATING = ("exp", "expm1", "tanh", "erf", "arctan", "sinh", "cosh", "log1p")
@@ -47,7 +52,7 @@ class Route(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def plan(
+def _plan(
     expression: Expression, wanted: tuple[str, ...], known: tuple[str, ...]
 ) -> list[tuple[str, Route]]:
     """Return the wanted parameters, in an order in which they can be anchored, and their routes."""
@@ -119,3 +124,19 @@ def _extend(above: Route, link: Link, open_sibling: bool, varies: bool) -> Route
     if link.op in _PERIODIC:
         return anchored("angle")
     return anchored("unit") if link.op in _SATURATING else through()
+
+
+def routes_of(curve: Curve) -> dict[int, Route]:
+    """Return how each searched parameter gets a size, in an order in which that can be done."""
+    if curve.form.is_opaque:
+        return {}
+    wanted = tuple(itertools.compress(curve.names, curve.searched))
+    fixed = tuple(itertools.compress(curve.names, ~curve.free))
+    return {
+        curve.names.index(name): route
+        for name, route in _plan(curve.form.expression, wanted, fixed)
+    }
+
+
+def phases_of(curve: Curve) -> Bools:
+    return np.isin(range(len(curve.names)), [j for j, r in routes_of(curve).items() if r.is_phase])

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from goodfit.kernels.compiled import Bools, Floats, Ints
+from goodfit.arrays import Bools, Floats, Ints
 from goodfit.kernels.marquardt import Status
-from goodfit.models.equation import Equation
-from goodfit.solvers.nonlinear.problems import SCREEN, Called, Effort, Loaded
+from goodfit.solvers.nonlinear.problems import SCREEN, Effort, InMemory
 from goodfit.solvers.nonlinear.starts.aliasing import Aliases
-from goodfit.solvers.nonlinear.starts.random_starts import Dice, draw
+from goodfit.solvers.nonlinear.starts.random_starts import Draws, draw
+from goodfit.solvers.nonlinear.starts.scale_inference import phases_of, routes_of
 
 _GLANCE, _POLISH = Effort(12, 12, 1e-4), Effort(150, 150, 1e-6)
 # Beyond this many, groups cannot each have the time that one fit is worth.
@@ -35,10 +35,10 @@ class _Schedule:
     rounds: int
 
     @classmethod
-    def of(cls, problem: Loaded, alone: bool) -> "_Schedule":
+    def of(cls, problem: InMemory, alone: bool) -> "_Schedule":
         curve = problem.curve
         depth = int(curve.searched.sum()) + 2 * curve.periodic
-        if isinstance(problem, Called):
+        if curve.form.is_opaque:
             return cls(400, 8, 2, 2, 6) if alone else cls(100, 3, 1, 0, 2)
         if depth <= 2:
             return cls(150 * depth, 12 * depth, 4, 0, 6) if alone else cls(24 * depth, 6, 3, 0, 3)
@@ -50,9 +50,9 @@ class _Schedule:
 class Best:
     """The best point so far for each group."""
 
-    def __init__(self, problem: Loaded) -> None:
+    def __init__(self, problem: InMemory) -> None:
         self._curve, groups = problem.curve, len(problem.sizes)
-        self._aliases = Aliases(problem)
+        self._aliases, self._phases = Aliases(problem), phases_of(problem.curve)
         self._spare_rows = np.maximum(problem.sizes - len(problem.curve.names), 1)
         self.params = np.tile(problem.curve.start, (groups, 1))
         self.rss = np.full(groups, np.inf)
@@ -65,7 +65,7 @@ class Best:
         with np.errstate(all="ignore"):
             gaps = np.abs(params - curve.start) / (np.abs(params) + np.abs(curve.start))
         signs = (params < 0) * (1 + curve.searched)
-        faults = np.where(curve.phases, (np.abs(params) > np.pi) / 2, signs)
+        faults = np.where(self._phases, (np.abs(params) > np.pi) / 2, signs)
         return np.asarray(np.nansum(gaps, axis=-1) + 1e-3 * faults.sum(axis=-1))
 
     def offer(self, groups: Ints, params: Floats, rss: Floats, converged: Bools) -> Bools:
@@ -87,18 +87,18 @@ class Best:
 
 
 def narrow(
-    problem: Loaded, groups: Ints, starts: Floats, effort: Effort, keep: int
+    problem: InMemory, groups: Ints, starts: Floats, effort: Effort, keep: int
 ) -> tuple[Floats, Floats, Bools]:
     """Descend from (group, start) points, and return the `keep` best of each group."""
     count, each, k = starts.shape
-    jobs = problem.descend(np.repeat(groups, each), starts.reshape(-1, k), effort)
+    jobs = problem.descend(groups.repeat(each), starts.reshape(-1, k), effort)
     rss = jobs.rss.reshape(count, each)
     order = rss.argmin(axis=1)[:, None] if keep == 1 else np.argsort(rss, axis=1)[:, :keep]
     best = order + each * np.arange(count)[:, None]
-    return jobs.params[best], jobs.rss[best], jobs.status[best] == Status.CONVERGED
+    return jobs.params.take(best, 0), jobs.rss[best], jobs.status[best] == Status.CONVERGED.value
 
 
-def search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, alone: bool) -> None:
+def search(problem: InMemory, groups: Ints, best: Best, seeds: Floats, alone: bool) -> None:
     """Improve `best` for these groups. `seeds` are (group, start) points to try as well.
 
     If `alone`, each group gets the effort of a single fit.
@@ -111,15 +111,17 @@ def search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, alone: bool
     _simplify(problem, groups, best)
 
 
-def _search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, schedule: _Schedule) -> None:
+def _search(
+    problem: InMemory, groups: Ints, best: Best, seeds: Floats, schedule: _Schedule
+) -> None:
     curve, k = problem.curve, len(problem.curve.names)
-    steps = 3 * len(curve.form.expression.items) if isinstance(curve.form, Equation) else 1
+    steps = 3 * len(curve.form.expression.items)
     work = problem.sizes.max() * (steps + k * k) * (schedule.draws + 24 * schedule.glances)
     share = min(1.0, _MOST_WORK / work)
     idle = np.zeros(len(groups), np.int64)
     for turn in range(min(schedule.rounds, max(1, int(_MOST_WORK / work)))):
-        dice = Dice(turn, max(int(schedule.draws * share), 8))
-        keep = np.column_stack([dice.uniform() < (0.6 if turn % 2 else 0.5) for _ in range(k)])
+        random = Draws(turn, max(int(schedule.draws * share), 8))
+        keep = np.column_stack([random.uniform() < (0.6 if turn % 2 else 0.5) for _ in range(k)])
         if turn % 2 and curve.searched.sum() > 2:
             # Keep part of the best point: one of several peaks is often right already.
             base = best.params[groups]
@@ -128,7 +130,7 @@ def _search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, schedule: 
             base = np.tile(curve.start, (len(groups), 1))
             # A partial start guides half of the first draws; a complete one has had its turn.
             keep[:] = keep[:, :1] & (turn == 0 and np.isnan(curve.start[curve.searched]).any())
-        drawn = draw(problem, groups, dice, base, keep)
+        drawn = draw(problem, groups, random, base, keep)
         glances = max(int(schedule.glances * share), 2)
         # Beside the best-looking draws go some at random: a good fit can hide a poor basin.
         lucky = drawn[:, : glances * (2 if turn and not schedule.patience else 1) // 3]
@@ -144,15 +146,15 @@ def _search(problem: Loaded, groups: Ints, best: Best, seeds: Floats, schedule: 
             return
 
 
-def _simplify(problem: Loaded, groups: Ints, best: Best) -> None:
+def _simplify(problem: InMemory, groups: Ints, best: Best) -> None:
     """Among equivalent solutions of a typed equation, move to positive signs and small phases."""
     curve = problem.curve
-    if not isinstance(curve.form, Equation) or curve.form.components:
+    if curve.form.is_opaque or curve.form.components:
         return
     searched = np.flatnonzero(curve.searched)
-    angles = [j for j, route in curve.routes.items() if route.anchor == "angle"]
+    angles = [j for j, route in routes_of(curve).items() if route.anchor == "angle"]
     # Phases come last, as they can make up for the signs of the others.
-    for j in sorted(searched[:16], key=curve.phases.__getitem__):
+    for j in sorted(searched[:16], key=phases_of(curve).__getitem__):
         params = best.params[groups]
         if not ((params[:, j] < 0).any() or j in angles or not np.isnan(curve.start[j])):
             continue

@@ -1,70 +1,28 @@
-"""Checks as data: where each applies, across all groups at once, and what it says for one."""
+"""The findings that follow from the moments alone."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.errors import counted, listed
-from goodfit.findings import Finding, Kind
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
-from goodfit.metrics.moments import METRICS, Totals
-
-Subject = TypeVar("Subject")
-
-
-@dataclass(frozen=True)
-class Rule(Generic[Subject]):
-    kind: Kind
-    applies: Callable[[Subject], Any]  # a flag per group
-    # The message and the evidence, given a subject with one group.
-    describe: Callable[[Subject], tuple[str, dict[str, Any]]]
+from goodfit.metrics.metric import METRICS
+from goodfit.metrics.moments import Moments
+from goodfit.rules import Described, Rule
 
 
-Flags = list[tuple[Kind, Any]]
-
-
-def flags_of(rules: Iterable[Rule[Subject]], subject: Subject) -> Flags:
-    return [(rule.kind, rule.applies(subject)) for rule in rules]
-
-
-def findings_of(rules: Iterable[Rule[Subject]], subject: Subject) -> list[Finding]:
-    """Return what the rules find in a subject with one group."""
-    found = []
-    for rule in rules:
-        if np.any(rule.applies(subject)):
-            message, evidence = rule.describe(subject)
-            found.append(rule.kind.found(message, **evidence))
-    return found
-
-
-def code_lists(flags: Sequence[tuple[Kind, Any]], groups: int) -> tuple[list[str], Any]:
-    """Return the distinct lists of codes ("a, b"), and which of them each group has."""
-    patterns = np.zeros(groups, np.int64)
-    codes = list(dict.fromkeys(kind.code for kind, applies in flags if np.any(applies)))
-    for kind, applies in flags:
-        if kind.code in codes:
-            patterns |= np.asarray(applies, np.int64) << codes.index(kind.code)
-    distinct = np.flatnonzero(np.bincount(patterns))
-    places = np.zeros(distinct.max(initial=0) + 1, np.int64)
-    places[distinct] = np.arange(len(distinct))
-    texts = [", ".join(c for bit, c in enumerate(codes) if mask >> bit & 1) for mask in distinct]
-    return texts, places[patterns]
-
-
-def numbers(t: Totals, *names: str) -> dict[str, Any]:
+def numbers(t: Moments, *names: str) -> dict[str, Any]:
     return {name: float(METRICS[name](t)[0]) for name in names}
 
 
-def _constant_target(t: Totals) -> tuple[str, dict[str, Any]]:
+def _constant_target(t: Moments) -> Described:
     value = float(t.in_units(t.mean_y, 1, 0)[0])
     return f"Every observed value is {value:.6g}, so R² is undefined.", {"value": value}
 
 
-def _too_few_rows(t: Totals) -> tuple[str, dict[str, Any]]:
+def _too_few_rows(t: Moments) -> Described:
     n = int(t.n[0])
     if n < 2:
         return f"With {counted(n, 'row')} R² is undefined; it needs at least 2.", {
@@ -79,13 +37,13 @@ def _too_few_rows(t: Totals) -> tuple[str, dict[str, Any]]:
     return message, {"n": n, "needed": p + 1}
 
 
-def _no_aicc(t: Totals) -> tuple[str, dict[str, Any]]:
+def _no_aicc(t: Moments) -> Described:
     n, p = int(t.n[0]), int(t.p[0])
     message = f"AICc needs at least {p + 3} rows for {counted(p, 'parameter')}; there are {n}."
     return message, {"n": n, "needed": p + 3}
 
 
-def _worse_than_mean(t: Totals) -> tuple[str, dict[str, Any]]:
+def _worse_than_mean(t: Moments) -> Described:
     found = numbers(t, "r2", "pearson_r", "pearson_r2", "scale_loss", "bias_loss", "bias")
     message = f"R² is {found['r2']:.3g}: predicting the mean of y would do better."
     offset = f"an offset of {found['bias']:.3g} costs {found['bias_loss']:.3g}"
@@ -99,7 +57,7 @@ def _worse_than_mean(t: Totals) -> tuple[str, dict[str, Any]]:
     return message, found
 
 
-def _decomposition_fails(t: Totals) -> tuple[str, dict[str, Any]]:
+def _decomposition_fails(t: Moments) -> Described:
     found = numbers(t, "cross_term", "cross_share", "ess_ratio", "residual_sum", "residual_dot_fit")
     failed = {}
     if metrics.is_biased(t)[0]:
@@ -132,17 +90,17 @@ DECOMPOSITION_FAILS = Rule(
     lambda t: ~metrics.decomposes(t) & (t.yy > 0) & (t.weight > 0),
     _decomposition_fails,
 )
-CONSTANT_PREDICTION: Rule[Totals] = Rule(
+CONSTANT_PREDICTION: Rule[Moments] = Rule(
     kinds.CONSTANT_PREDICTION,
     lambda t: np.isnan(metrics.pearson_r(t)) & (t.yy > 0) & (t.weight > 0),
     lambda _: ("The predictions are constant, so their correlation with y is undefined.", {}),
 )
-PERFECT_BASELINE: Rule[Totals] = Rule(
+PERFECT_BASELINE: Rule[Moments] = Rule(
     kinds.CONSTANT_TARGET,
     lambda t: t.baseline is not None and np.isnan(metrics.r2_baseline(t)) & (t.yy > 0),
     lambda _: ("y never differs from the baseline, so r2_baseline is undefined.", {}),
 )
-EXACT_FIT: Rule[Totals] = Rule(
+EXACT_FIT: Rule[Moments] = Rule(
     kinds.EXACT_FIT,
     lambda t: metrics.is_exact(t) & (t.n > t.p) & (t.yy > 0),
     lambda t: ("The model passes through every point, up to rounding.", numbers(t, "rmse")),

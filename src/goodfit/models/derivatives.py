@@ -1,4 +1,4 @@
-"""From expressions to tapes, with exact derivatives by a backward sweep."""
+"""From expressions to tapes, with exact derivatives by a backward sweep (Linnainmaa, 1976)."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from goodfit.arrays import Floats, Ints
 from goodfit.kernels import tape
-from goodfit.kernels.compiled import Floats, Ints
 from goodfit.kernels.descent import Program
 from goodfit.kernels.tape import Op
 from goodfit.models.expression import Expression
@@ -167,38 +167,56 @@ class Evaluator:
 
     inputs: tuple[Leaf, ...]
     steps: Any
-    constants: Floats
+    constants: list[float]
     outputs: Ints
     registers: int
 
     def __call__(self, columns: Mapping[str, Any], params: Mapping[str, Any], rows: int) -> Floats:
         """Return a row per output. Each input is an array of `rows` values, or one number."""
+        return self.of(
+            [(columns if kind == "column" else params)[name] for kind, name in self.inputs], rows
+        )
+
+    def of(self, given: list[Any], rows: int) -> Floats:
+        """The same, for values in the order of `inputs`."""
         out = np.empty((len(self.outputs), rows))
-        registers = tape.register_space(self.registers)
-        for low in range(0, rows, _ROWS_AT_ONCE):
-            part = out[:, low : low + _ROWS_AT_ONCE]
-            inputs = np.empty((len(self.inputs), part.shape[1]))
-            for target, (kind, name) in zip(inputs, self.inputs, strict=True):
-                given = (columns if kind == "column" else params)[name]
-                target[:] = given[low : low + _ROWS_AT_ONCE] if np.ndim(given) else given
-            result = part if part.flags.c_contiguous else np.empty(part.shape)
-            tape.evaluate(self.steps, self.constants, inputs, self.outputs, result, registers)
-            if result is not part:
-                part[:] = result
+        if rows > _ROWS_AT_ONCE:
+            for low in range(0, rows, _ROWS_AT_ONCE):
+                part = slice(low, min(low + _ROWS_AT_ONCE, rows))
+                out[:, part] = self.of(
+                    [v[part] if np.ndim(v) else v for v in given], part.stop - low
+                )
+            return out
+        # Numbers at the end fill their registers once, as the constants do.
+        varying = len(given)
+        while varying and isinstance(given[varying - 1], float):
+            varying -= 1
+        inputs, numbers = np.empty((varying, rows)), np.array(given[varying:] + self.constants)
+        for place in range(varying):
+            inputs[place] = given[place]
+        tape.evaluate(
+            self.steps, numbers, inputs, self.outputs, out, tape.register_space.of(self.registers)
+        )
         return out
 
 
 @lru_cache(maxsize=512)
 def evaluator(
-    expression: Expression, by: tuple[Leaf, ...] = (), items: tuple[int, ...] = (-1,)
+    expression: Expression,
+    by: tuple[Leaf, ...] = (),
+    items: tuple[int, ...] = (-1,),
+    first: tuple[Leaf, ...] = (),
 ) -> Evaluator:
-    """Return the evaluator of some items (by default the result), then of derivatives `by`."""
+    """Return the evaluator of some items (by default the result), then of derivatives `by`.
+
+    Its inputs begin with `first`.
+    """
     leaves = [(item.op, item.leaf) for item in expression.items if item.op in ("column", "param")]
-    inputs = tuple(dict.fromkeys([*leaves, *by]))
+    inputs = tuple(dict.fromkeys([*first, *leaves, *by]))
     assembler = _Assembler(expression, inputs)
     outputs = [assembler.of_items[item] for item in items] + assembler.derivatives(by)
     steps = assembler.steps_for(outputs, lambda _: True)
-    constants = np.array(list(assembler.constants))
+    constants = list(assembler.constants)
     return Evaluator(inputs, steps, constants, assembler.renumbered(outputs), assembler.count)
 
 
