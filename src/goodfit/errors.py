@@ -45,3 +45,7 @@ def unknown(what: str, name: str, candidates: Sequence[str]) -> GoodfitError:
     hint = f" Did you mean {guess!r}?" if guess else ""
     choices = f" Choose from {quoted(candidates, 20, 'or')}." if candidates else ""
     return GoodfitError(f"There is no {what} {name!r}.{hint}{choices}")
+
+
+def p_text(p_value: float) -> str:
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"

@@ -155,7 +155,7 @@ EXACT_FIT = _kind(
 NOT_CONVERGED = _kind(
     "not-converged",
     ERROR,
-    "No least-squares minimum was found, so there are no parameters and no metrics.",
+    "No best fit was found, so there are no parameters and no metrics.",
     "Check that the equation can take the shape of the data, or give start values or bounds. "
     "Count years, dates and timestamps from their start, as in (x - 2020).",
 )
@@ -174,7 +174,7 @@ AT_BOUND = _kind(
 NO_EFFECT = _kind(
     "no-effect",
     WARNING,
-    "The curve fits no better than a constant, by an F test at the 5% level.",
+    "The curve fits no better than a constant, at the 5% level.",
     "Report no effect rather than the parameters, or measure over a wider range.",
 )
 OUTSIDE_RANGE = _kind(
@@ -216,7 +216,7 @@ NOT_RANKED = _kind(
 NO_LIKELIHOOD = _kind(
     "no-likelihood",
     NOTE,
-    "Another library's model is not known to be a least-squares fit of these rows with a known "
+    "Another library's model is not known to be the best fit of these rows with a known "
     "number of parameters, so it has no AIC, standard errors or leverage.",
     "Judge it on held-out rows, with score or compare_predictions.",
 )
@@ -237,6 +237,47 @@ BETWEEN_GROUPS = _kind(
     WARNING,
     "The pooled R² comes mostly from differences between the groups, not from within them.",
     "Report the R² within groups beside the pooled one.",
+)
+CHI_SQUARE = _kind(
+    "chi-square",
+    WARNING,
+    "The rows scatter more than their error bars allow (p < 0.01): the model or the bars are "
+    "wrong.",
+    "Look for a pattern in the residuals. If there is none, pass the bars as relative weights.",
+)
+OVERDISPERSION = _kind(
+    "overdispersion",
+    WARNING,
+    "The counts vary more than the family allows, so errors and p-values are too small.",
+    "Look for a missing term, or use family='negative-binomial' or cov='HC3'.",
+)
+NO_OVERDISPERSION = _kind(
+    "no-overdispersion",
+    NOTE,
+    "The counts vary no more than Poisson counts do, so theta is infinite and this is the "
+    "Poisson fit.",
+    "Use family='poisson', which has one parameter fewer.",
+)
+SEPARATION = _kind(
+    "separation",
+    WARNING,
+    "Some outcomes are predicted perfectly, so the likelihood rises for ever as a coefficient "
+    "grows.",
+    "Report the direction of the effect and its one limit; or merge rare levels, or add data.",
+)
+WEIGHTS_FROM_RESPONSE = _kind(
+    "weights-from-response",
+    WARNING,
+    "The weights come from the observed values, which favours rows that err one way and biases "
+    "the fit.",
+    "Write fitted in place of the response, as in weights='1/fitted^2'.",
+)
+OUTSIDE_DOMAIN = _kind(
+    "outside-domain",
+    WARNING,
+    "A prediction is impossible in this family, or rules out what was observed, so the deviance "
+    "is undefined.",
+    "Keep predicted means above 0, and probabilities between 0 and 1; or judge them by rmse.",
 )
 LACK_OF_FIT = _kind(
     "lack-of-fit",

@@ -31,7 +31,7 @@ def evaluate(text, x, slope=False):
 
 @pytest.mark.parametrize("name", UNARY)
 def test_functions_and_their_derivatives(name):
-    function, x = special.erf if name == "erf" else getattr(np, name), np.linspace(0.1, 1.4, 37)
+    function, x = getattr(special if "erf" in name else np, name), np.linspace(0.1, 1.4, 37)
     np.testing.assert_allclose(evaluate(f"{name}(x)", x), function(x), rtol=5e-16)
     # A complex step gives the derivative without cancellation.
     expected = np.ones(37) if name == "abs" else function(x + 1e-30j).imag * 1e30

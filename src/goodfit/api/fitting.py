@@ -12,6 +12,7 @@ from goodfit.data.containers import library_of, name_of
 from goodfit.data.opening import open_arrays, open_source, with_arrays
 from goodfit.data.rows import read_rows
 from goodfit.errors import GoodfitError
+from goodfit.families.catalogue import scatter_of
 from goodfit.inference.sandwich import covariance_kind, with_sandwich
 from goodfit.kernels.threads import limited_to
 from goodfit.models.plan import mentioned_in, plan_columns, plan_function, plan_matrix, plan_model
@@ -23,6 +24,10 @@ from goodfit.solvers.solve import solve
 
 class FitOptions(TypedDict, total=False):
     weights: Any
+    family: str
+    link: str | None
+    trials: Any
+    sigma: Any
     start: Mapping[str, float] | None
     bounds: Mapping[str, Any] | None
     cov: str
@@ -49,6 +54,10 @@ def fit(
     *,
     weights: Any = None,
     by: Any = None,
+    family: str = "gaussian",
+    link: str | None = None,
+    trials: Any = None,
+    sigma: Any = None,
     start: Mapping[str, float] | None = None,
     bounds: Mapping[str, Any] | None = None,
     cov: str = "classical",
@@ -72,9 +81,18 @@ def fit(
         frame. For a function or an estimator, also a pair (x, y).
     weights : str or array, optional
         Precisions, proportional to 1/variance: an array, a column, or an expression such as
-        "1/x^2". A weight of zero removes its row.
+        "1/x^2" or "1/fitted^2". A weight of zero removes its row.
     by : str, list of str or array, optional
         Labels of groups, each of which gets a result of its own.
+    family : {"gaussian", "student-t", "poisson", "negative-binomial", "binomial", "gamma"}
+        How y scatters about the fit.
+    link : {"identity", "log", "logit", "probit", "cloglog", "inverse"}, optional
+        The function of the mean that a formula is linear in. By default it is log for counts and
+        gamma, and logit for binomial.
+    trials : str, array or number, optional
+        For the binomial family, the trials of which y counts the successes.
+    sigma : str, array or number, optional
+        Known standard deviations of y: error bars. Standard errors then follow from their size.
     start : mapping, optional
         Start values of a curve's parameters, by name. None is needed.
     bounds : mapping, optional
@@ -114,7 +132,12 @@ def fit(
         )
     with limited_to(threads):
         if recognition.is_foreign(model):
-            if starts or any(held) or any(option is not None for option in (by, x, y, read)):
+            if (
+                starts
+                or any(held)
+                or any(option is not None for option in (by, x, y, read, link, trials, sigma))
+                or family != "gaussian"
+            ):
                 raise GoodfitError(
                     "This model is already fitted. Give only its rows, weights, cov or cluster."
                 )
@@ -124,15 +147,22 @@ def fit(
             if recognition.is_pair(data):
                 data, x = _function_data(*data)
             mentioned = [*as_names(x), *as_names(y)] or ["x", "y"]
-            source, roles = open_inputs(data, mentioned, weights, by, cluster, read)
+            source, roles = open_inputs(
+                data, mentioned, weights, by, cluster, read, True, sigma, trials
+            )
             name = Passed(getattr(model, "__name__", "f"))
-            spec = Spec("gf.fit", name, roles, starts, held, kind, y, as_names(x), options)
+            spec = Spec(
+                "gf.fit", name, roles, starts, held, kind, y, as_names(x), options, family, link
+            )
             plan = plan_function(model, spec, source)
         else:
-            source, roles = open_inputs(data, mentioned_in(model), weights, by, cluster, read)
-            spec = Spec("gf.fit", model, roles, starts, held, kind, None, (), options)
+            source, roles = open_inputs(
+                data, mentioned_in(model), weights, by, cluster, read, True, sigma, trials
+            )
+            spec = Spec("gf.fit", model, roles, starts, held, kind, None, (), options, family, link)
             plan = plan_model(spec, source)
-        return fit_of(solve(plan, read_rows(source, plan.selection)), spec)
+        scatter = scatter_of(spec, plan)
+        return fit_of(solve(plan, read_rows(source, plan.selection), scatter), spec)
 
 
 def ols(

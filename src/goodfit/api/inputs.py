@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sized
 from functools import lru_cache
+from numbers import Real
 from typing import Any, TypeAlias
 
 from goodfit.adapters import recognition
@@ -44,23 +45,36 @@ def open_inputs(
     cluster: Any = None,
     read: Mapping[str, Any] | None = None,
     named: bool = True,
+    sigma: Any = None,
+    trials: Any = None,
 ) -> tuple[Source, Roles]:
-    """Each of weights, by and cluster is an array, or else names columns of `named` data."""
-    if weights is None and by is None and cluster is None:
+    """Each role is an array, or else names columns of `named` data. Some can be one number."""
+    if weights is by is cluster is sigma is trials is None:
         return open_source(data, mentioned, read), _NO_ROLES
     arrays: dict[str, Any] = {}
     if not is_names(by, named):
         columns = by if isinstance(by, Mapping) else {_name_of(by, "group", mentioned): by}
         arrays = {Passed(name): column for name, column in columns.items()}
         by = tuple(arrays)
-    roles = Roles(as_name(weights, "weights"), as_names(by), as_name(cluster, "cluster"))
-    pairs = (roles.weights, weights), (roles.cluster, cluster)
+    amounts = _as_amount(sigma, "sigma"), _as_amount(trials, "trials")
+    roles = Roles(as_name(weights, "weights"), as_names(by), as_name(cluster, "cluster"), *amounts)
+    pairs = (
+        (roles.weights, weights),
+        (roles.cluster, cluster),
+        (roles.sigma, sigma),
+        (roles.trials, trials),
+    )
     arrays |= {name: column for name, column in pairs if isinstance(name, Passed)}
-    names = [*mentioned, *roles.by, *as_names(roles.cluster), *as_names(roles.weights)]
-    if isinstance(weights, str):
-        names += _names_in(weights)
+    names = [*mentioned, *roles.by, *as_names(roles.cluster)]
+    for text in (weights, sigma, trials):
+        if isinstance(text, str):
+            names += [text, *_names_in(text)]
     source = open_source(data, [name for name in names if name not in arrays], read)
     return with_arrays(source, arrays), roles
+
+
+def _as_amount(given: Any, role: str) -> str | float | None:
+    return float(given) if isinstance(given, Real) else as_name(given, role)
 
 
 @lru_cache(maxsize=256)

@@ -12,11 +12,14 @@ import numpy as np
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Groups, drops, open_compared
 from goodfit.arrays import Floats, anywhere
-from goodfit.data.cleaning import COPIED_CELLS, no_rows
+from goodfit.data.cleaning import COPIED_CELLS, FITTED, no_rows
 from goodfit.data.containers import as_array, library_of
 from goodfit.data.pairing import check_pairing
 from goodfit.data.streams import Batches
 from goodfit.errors import GoodfitError, UndefinedWarning
+from goodfit.families.catalogue import check_trials, family_named
+from goodfit.families.family import Family
+from goodfit.families.normal import GAUSSIAN
 from goodfit.kernels.threads import limited_to
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
@@ -101,6 +104,8 @@ def _unless_doubtful(y: Any, f: Any, w: Any) -> float | Floats | None:
 
 class ScoreOptions(TypedDict, total=False):
     weights: Any
+    family: str
+    trials: Any
     baseline: Any
     n_params: int | None
     missing: str
@@ -143,6 +148,8 @@ def score(
     *,
     weights: Any = None,
     by: Any = None,
+    family: str = "gaussian",
+    trials: Any = None,
     baseline: Any = None,
     n_params: int | None = None,
     missing: str = "raise",
@@ -167,6 +174,11 @@ def score(
         "1/x^2". A weight of zero removes its row.
     by : str, list of str or array, optional
         Labels of groups, each of which gets a result of its own.
+    family : {"gaussian", "poisson", "gamma", "binomial"}
+        What the predictions are means of, for the deviance and the pseudo-R². y may be a rate or a
+        proportion, with its exposure in `weights`.
+    trials : str, array or number, optional
+        For the binomial family, the trials of which y counts the successes.
     baseline : number, str or array, optional
         Something else to score against, such as the training mean or another model's predictions.
     n_params : int, optional
@@ -190,7 +202,10 @@ def score(
     >>> score([1, 3, 2, 5, 6], [1, 2, 3, 4, 6]).mae
     0.6
     """
-    drop = drops(missing)
+    drop, scatter = (
+        drops(missing),
+        GAUSSIAN if family == "gaussian" and trials is None else _family(family, trials),
+    )
     if n_params is not None and not (isinstance(n_params, Integral) and n_params >= 0):
         raise GoodfitError(
             f"n_params is {n_params!r}. Give a whole number, counting the intercept."
@@ -207,11 +222,16 @@ def score(
     if baseline is not None and constant is None:
         things["baseline"] = baseline
     with limited_to(threads):
-        others = {"weights": weights, "by": by, "cluster": cluster, "read": read}
+        others = {"weights": weights, "by": by, "cluster": cluster, "read": read, "trials": trials}
         source, roles, column = open_compared(things, data, _WIDE, **others)
         selection = select(roles, source.names, tuple(column.values()))
+        if selection.following:
+            raise GoodfitError(
+                f"There is no column {FITTED!r}. In the weights, name the column of predictions "
+                "instead."
+            )
         compared = Compared(
-            column["y"], column["predicted"], column.get("baseline"), selection, drop
+            column["y"], column["predicted"], column.get("baseline"), selection, drop, scatter
         )
         loaded = source.load(selection.columns, _LOADED_CELLS)
         if loaded is None:
@@ -235,6 +255,7 @@ def score(
         roles,
         y=compared.y,
         options=options,
+        family=scatter.name,
         with_data=data is not None,
     )
     rows = ScoredRows(compared, source, loaded, source.from_pandas)
@@ -242,6 +263,17 @@ def score(
         getattr(y, "column_names", getattr(y, "columns", None)) if len(scored.records) > 1 else None
     )
     return scores_of(scored, spec, rows, names)
+
+
+def _family(name: str, trials: Any) -> Family:
+    family = family_named(name)
+    if family.pilot:
+        raise GoodfitError(
+            f"The {family.name} family needs its {family.further}, which only a fit gives. Score "
+            f"with family={family.pilot.name!r}."
+        )
+    check_trials(family, trials is not None)
+    return family
 
 
 def _constant(baseline: Any) -> float | None:

@@ -32,7 +32,7 @@ def curves(name: str | None) -> str:
 
 
 def _meanings() -> dict[str, str]:
-    from goodfit.metrics import likelihood  # noqa: F401  (importing it publishes the metrics)
+    from goodfit.metrics import likelihood, pseudo_r2  # noqa: F401  (it publishes the metrics)
     from goodfit.metrics.metric import METRICS
 
     return {name: metric.meaning for name, metric in METRICS.items()} | GLOSSARY

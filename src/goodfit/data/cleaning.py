@@ -18,6 +18,10 @@ from goodfit.kernels.checksum import Checksum, checksum_of
 COPIED_CELLS = 250_000
 
 
+# In weights, this stands for the model's own values, unless a column has that name.
+FITTED = "fitted"
+
+
 class RowFunction(Protocol):
     """Arithmetic on columns, such as a rule for the weights."""
 
@@ -41,10 +45,15 @@ class Selection:
     by: tuple[str, ...] = ()
     cluster: str | None = None
     carried: Columns = field(default_factory=Columns)  # read along, gaps and all
+    following: RowFunction | None = None  # weights that need the fitted values, so come later
+    trials: RowFunction | None = None
 
     @lazy
     def complete(self) -> Columns:
-        weights = self.weights.columns if self.weights else ()
+        parts = (part.columns for part in (self.weights, self.trials) if part)
+        weights = tuple(name for columns in parts for name in columns)
+        if self.following:
+            weights += tuple(name for name in self.following.columns if name != FITTED)
         return self.required | Columns(weights, (self.cluster,) if self.cluster else ())
 
     @lazy

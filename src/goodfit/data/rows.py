@@ -118,6 +118,12 @@ class Rows(ABC):
         other.counts, other._narrowings = counts, (*self._narrowings, narrow)
         return other
 
+    def without_trials(self) -> "Rows":
+        """Return the same rows, for a model that counts no successes."""
+        other: Rows = self._copy()
+        other.selection = replace(self.selection, required=self.selection.complete, trials=None)
+        return other
+
     def holding(self, chunk: Chunk) -> "Rows":
         """Return these rows with a chunk of whole groups in hand, checked already."""
         other: _Held = self._copy(_Held)

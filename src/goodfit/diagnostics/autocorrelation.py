@@ -3,8 +3,9 @@
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.diagnostics.outcome import LEVEL, Outcome, failed, p_text, passed, too_few
+from goodfit.diagnostics.outcome import LEVEL, Outcome, failed, passed, too_few
 from goodfit.diagnostics.residuals import Residuals
+from goodfit.errors import p_text
 from goodfit.families import distributions
 
 _LEAST_DF = 6

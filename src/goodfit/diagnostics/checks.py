@@ -15,13 +15,16 @@ from goodfit.data.ordering import order_name, with_order
 from goodfit.data.rows import Rows
 from goodfit.diagnostics import normality, shape, variance
 from goodfit.diagnostics.autocorrelation import autocorrelation
+from goodfit.diagnostics.other_family import with_family_advice
 from goodfit.diagnostics.outcome import Outcome, not_run
 from goodfit.diagnostics.outliers import Points
 from goodfit.diagnostics.residuals import Residuals, error_df
+from goodfit.families.normal import GAUSSIAN
 from goodfit.findings import CATALOGUE, Finding, Severity
 from goodfit.metrics import definitions as metrics
 from goodfit.rules import Flags
 from goodfit.solvers.groups import each_group
+from goodfit.solvers.linear.generalised import GeneralisedSolution
 from goodfit.solvers.solution import Solution
 
 NAMES = (
@@ -32,6 +35,7 @@ NAMES = (
 _MOST_ROWS = 50_000
 _MOST_WIDE_ROWS, _WIDE = 20_000, 200
 _FEW_OUTLIERS = 2
+_OF_THE_FAMILY = "chi-square", "overdispersion", "separation"
 
 
 class Checked(NamedTuple):
@@ -53,6 +57,12 @@ def _obstacle(solution: Solution) -> str | None:
         return "There is no fit to check."
     if solution.is_arbitrary[0]:
         return "The curve shows no effect, and its shape is arbitrary."
+    if isinstance(solution, GeneralisedSolution) and solution.diverging.any():
+        return "Some estimates are infinite."
+    if moments.deviances and moments.deviances.outside[0]:
+        return "Some predictions are impossible in this family."
+    if moments.deviances and np.isnan(moments.deviances.loglik[0]):
+        return "Rates, proportions, and amounts of an unknown shape have no quantile residuals."
     if not error_df(solution) > 0:
         return "There are no residual degrees of freedom."
     if metrics.is_exact(moments)[0]:
@@ -95,8 +105,14 @@ def run_checks(solution: Solution, order: Any) -> Checked:
     rows = solution.rows
     n = int(rows.n[0])
     ordered = None if order is None else with_order(rows, order)
+    # The fit's own tests of its family's scatter belong with the checks.
+    notes = (
+        [f for f in solution.findings if f.code in _OF_THE_FAMILY]
+        if solution.family != GAUSSIAN
+        else []
+    )
     if reason := _obstacle(solution):
-        return none_run(reason)
+        return none_run(reason)._replace(notes=tuple(notes))
     most = _MOST_ROWS if len(solution.names) < _WIDE else _MOST_WIDE_ROWS
     with np.errstate(all="ignore"):
         r = Residuals(solution, rows.sample(most))
@@ -107,12 +123,12 @@ def run_checks(solution: Solution, order: Any) -> Checked:
         points = Points(r)
         outcomes = [shape.lack_of_fit(r), shape.curvature(r), variance.unequal_variance(r), serial]
         outcomes += [points.outlier(), points.influence(), normality.non_normal(r)]
-    notes = []
     if not r.whole:
         message = f"Patterns in the residuals were sought in {r.n:,} of the {n:,} rows."
         advice = "Outliers and influential points were sought in all of them."
         notes.append(kinds.SAMPLED.found(message, advice=advice, sampled=r.n, n=n))
-    return Checked(_after_outliers(dict(zip(NAMES, outcomes, strict=True))), tuple(notes))
+    named = with_family_advice(r, _after_outliers(dict(zip(NAMES, outcomes, strict=True))))
+    return Checked(named, tuple(notes))
 
 
 def check_groups(solution: Solution, groups: Collection[int], order: Any) -> dict[int, Checked]:

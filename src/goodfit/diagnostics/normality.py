@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.diagnostics.outcome import LEVEL, Outcome, failed, not_run, p_text, passed, too_few
+from goodfit.diagnostics.outcome import LEVEL, Outcome, failed, not_run, passed, too_few
 from goodfit.diagnostics.residuals import Residuals
 from goodfit.diagnostics.weighting import spelt
+from goodfit.errors import p_text
 from goodfit.families import distributions
 
 _LEAST_DF = 12
@@ -36,6 +37,9 @@ def _kurtosis_z(kurtosis: float, n: float) -> float:
 
 def non_normal(r: Residuals) -> Outcome:
     """D'Agostino and Pearson's (1973) omnibus test of skewness and kurtosis."""
+    family = r.solution.family
+    if family.least_weight:
+        return not_run("This family is chosen to be safe whatever the tails.")
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)
     z = r.errors - r.errors.sum() / r.n
@@ -64,8 +68,11 @@ def non_normal(r: Residuals) -> Outcome:
         advice = "Check the largest for mistakes, and report MAE beside RMSE."
     else:
         shape, advice = "flat or split in two", "Look for a factor that the model leaves out."
+    kind = "residuals"
+    if not family.is_least_squares:
+        kind, advice = "quantile residuals", "Compare other families, or look for a missing term."
     finding = kinds.NON_NORMAL.found(
-        f"The residuals are {shape} ({numbers}).",
+        f"The {kind} are {shape} ({numbers}).",
         advice=advice,
         skewness=skewness,
         excess_kurtosis=excess,

@@ -38,7 +38,3 @@ def failed(statistic: float, p_value: float, finding: Finding) -> Outcome:
     evidence = {"statistic": float(statistic), "p_value": float(p_value), **finding.evidence}
     finding = replace(finding, evidence=evidence)
     return Outcome(FAILED, float(statistic), float(p_value), finding.message, finding)
-
-
-def p_text(p_value: float) -> str:
-    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"

@@ -14,11 +14,11 @@ from goodfit.diagnostics.outcome import (
     Outcome,
     failed,
     not_run,
-    p_text,
     passed,
     too_few,
 )
 from goodfit.diagnostics.residuals import Residuals, error_df
+from goodfit.errors import p_text
 from goodfit.families import distributions
 from goodfit.inference import influence
 from goodfit.inference.contributions import by_pieces
@@ -34,8 +34,12 @@ _DOMINANT_LEVERAGE = 0.9
 _RUNS = np.unique((1.02 ** np.arange(1000)).astype(np.int64)) - 1
 
 
-def _measure(solution: Solution, chunk: Chunk) -> tuple[Floats, Floats]:
-    """Return the standardized residuals and the leverages."""
+def _measure(solution: Solution, spread: float, chunk: Chunk) -> tuple[Floats, Floats]:
+    """Return the standardized residuals and the leverages. `spread` is of quantile residuals."""
+    if not solution.family.is_least_squares:
+        leverage = solution.leverage(chunk)
+        free = np.where(leverage < 1, 1 - leverage, np.nan)
+        return solution.quantile_residuals(chunk) / np.sqrt(free) / spread, leverage
     if solution.is_fitted:
         found = influence.influence(solution, chunk)
         return found.standardized, found.leverage
@@ -49,11 +53,11 @@ def _measure(solution: Solution, chunk: Chunk) -> tuple[Floats, Floats]:
     ) / sigma, leverage
 
 
-def _notable(solution: Solution, chunk: Chunk) -> Chunk:
+def _notable(solution: Solution, spread: float, chunk: Chunk) -> Chunk:
     def select(part: Chunk, _: object) -> Chunk:
         if len(part) == 0:
             return part
-        standardized, leverage = _measure(solution, part)
+        standardized, leverage = _measure(solution, spread, part)
         sizes = np.fmax(np.abs(standardized), 0)
         kept = (sizes > _NOTABLE_SIZE) | (leverage > _NOTABLE_LEVERAGE)
         kept[[sizes.argmax(), (sizes * sizes * leverage).argmax()]] = True
@@ -66,12 +70,15 @@ class Points:
     """All the rows, or all those of a large set that could fail."""
 
     def __init__(self, r: Residuals) -> None:
-        solution = r.solution
+        solution, spread = r.solution, 1.0
+        if not solution.family.is_least_squares:
+            # A row is no outlier for lying where the family expects it, however close the rest do.
+            spread = max(float(np.sqrt(r.quantiles @ r.quantiles / r.df)), 1.0)
         if not r.whole:
-            parts = solution.rows.collect(partial(_notable, solution))
+            parts = solution.rows.collect(partial(_notable, solution, spread))
             r = Residuals(solution, chunks.concatenate(parts))
         self.r, self.n, self.df = r, int(solution.moments.n[0]), error_df(solution)
-        self.standardized, self.leverage = _measure(solution, r.chunk)
+        self.standardized, self.leverage = _measure(solution, spread, r.chunk)
         self.squares = np.fmax(self.standardized**2, 0)
 
     def _t(self, squares: Floats, removed: Floats | float = 0.0, count: Floats | int = 1) -> Floats:
@@ -97,6 +104,8 @@ class Points:
 
         Outliers hide each other, so it is repeated without the larger ones (Rosner, 1983).
         """
+        if self.r.solution.family.least_weight:
+            return not_run("This family allows for outliers; the fit names those it discounts.")
         if self.df < 3:
             return too_few(3, self.df)
         suspects = min(max(int(self.df) // 8, 1), len(self.squares))

@@ -82,11 +82,18 @@ class Residuals:
         return self.n - max(rank, self.basis.shape[1])
 
     @lazy
+    def quantiles(self) -> Floats:
+        return self.solution.quantile_residuals(self.chunk)
+
+    @lazy
     def errors(self) -> Floats:
-        """The weighted residuals, scaled to length 1."""
-        errors = self.solution.residuals(self.chunk) / metrics.rmse(self.solution.moments)[0]
-        errors = errors * self.roots
-        if self.given or not self.whole:
+        """The weighted residuals, or a family's quantile residuals, scaled to length 1."""
+        solution = self.solution
+        if solution.family.is_least_squares:
+            errors = solution.residuals(self.chunk) / metrics.rmse(solution.moments)[0] * self.roots
+        else:
+            errors = self.quantiles
+        if self.given or not (self.whole and solution.family.is_least_squares):
             errors = without(self.basis, errors)
         return np.asarray(errors / np.linalg.norm(errors))
 

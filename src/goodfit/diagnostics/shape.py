@@ -6,17 +6,10 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.arrays import Floats, Ints
-from goodfit.diagnostics.outcome import (
-    LEVEL,
-    NEGLIGIBLE_SHARE,
-    Outcome,
-    failed,
-    not_run,
-    p_text,
-    passed,
-)
+from goodfit.diagnostics.outcome import LEVEL, NEGLIGIBLE_SHARE, Outcome, failed, not_run, passed
 from goodfit.diagnostics.residuals import Axis, Residuals, orthonormal, without
 from goodfit.diagnostics.weighting import spelt
+from goodfit.errors import p_text
 from goodfit.families import distributions
 
 # From this many degrees of freedom on, a test that allows unequal variance has power to spare.

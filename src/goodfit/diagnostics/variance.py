@@ -13,13 +13,15 @@ from goodfit.diagnostics.outcome import (
     Outcome,
     failed,
     not_run,
-    p_text,
     passed,
     too_few,
 )
 from goodfit.diagnostics.residuals import Axis, Residuals
 from goodfit.diagnostics.weighting import NO_WEIGHTS, best_weighting
+from goodfit.errors import p_text
 from goodfit.families import distributions
+from goodfit.families.normal import GAUSSIAN
+from goodfit.families.observations import trials_of
 from goodfit.findings import Severity
 
 _LEAST_DF = _LEAST_IN_A_PART = 6
@@ -133,6 +135,8 @@ def _levene(parts: Ints, powers: Floats) -> tuple[float, float, tuple[int, int]]
 
 def unequal_variance(r: Residuals) -> Outcome:
     """Look for a trend in the residuals' size, and then for any other difference."""
+    if r.solution.family.mean_range[1] == 1 and np.all(trials_of(r.chunk) == 1):
+        return not_run("The mean of a yes/no outcome fixes its variance.")
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)
     measured, first = _Sizes.of(r), None
@@ -147,7 +151,7 @@ def unequal_variance(r: Residuals) -> Outcome:
 
 
 def _unequal(r: Residuals, spread: _Spread, largest: Ints) -> Outcome:
-    weights = None if r.given else best_weighting(r)
+    weights = best_weighting(r) if r.solution.family == GAUSSIAN and not r.given else None
     along = [axis.standard for axis in r.axes if axis.column == spread.column]
     finding = kinds.UNEQUAL_VARIANCE.found(
         f"The residuals are {spread.ratio:.3g} times as large {spread.contrast} ({spread.test}).",
@@ -167,6 +171,13 @@ def _variance_advice(r: Residuals, weights: str | None) -> str | None:
         return (
             "One RMSE does not describe all the rows: report it by range, or score on a log scale."
         )
+    if r.solution.family != GAUSSIAN and not r.solution.sandwich:
+        other = (
+            "check the error bars"
+            if r.solution.family.is_least_squares
+            else "compare other families"
+        )
+        return f"Use cov='HC3', or {other}."
     if weights == NO_WEIGHTS:
         return "The weights overcorrect: refit without them."
     if r.solution.sandwich:

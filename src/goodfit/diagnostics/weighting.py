@@ -3,6 +3,7 @@
 import numpy as np
 
 from goodfit.arrays import Floats
+from goodfit.data.cleaning import FITTED
 from goodfit.diagnostics.residuals import Residuals
 
 NO_WEIGHTS = "none"
@@ -30,10 +31,10 @@ def _loglik(r: Residuals, log_weights: Floats) -> float:
 def best_weighting(r: Residuals) -> str | None:
     """Return an expression for weights=, or NO_WEIGHTS; None if nothing simple does better."""
     bases = {axis.column: (axis.values, 0.0) for axis in r.axes if axis.column}
-    response = r.solution.response
-    if response.expression.bare_column and (response(r.chunk) > 0).all():
-        # Weights from the observed values bias the fit, so a predictor is preferred.
-        bases[response.name] = r.solution.predict(r.chunk), _HANDICAP
+    source = r.solution.rows.source
+    if FITTED not in (source.names if source else r.chunk.values):
+        # These take iterating, and can swing where the fit nears zero, so a predictor is preferred.
+        bases[FITTED] = r.solution.predict(r.chunk), _HANDICAP
     scores = (
         {NO_WEIGHTS: _loglik(r, np.zeros(r.n)) + _HANDICAP} if r.chunk.weights is not None else {}
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.arrays import where
+from goodfit.arrays import anywhere, where
 from goodfit.errors import GoodfitError
 
 
@@ -16,24 +16,37 @@ def check_level(level: float) -> None:
 
 
 @cache
-def _special() -> Any:
+def special() -> Any:
     from scipy import special
 
     return special
 
 
+def _usable(df: Any) -> Any:
+    return where(df > 0, df, np.nan)
+
+
 def t_critical(df: Any, level: float) -> Any:
     """Return the t for a two-sided interval. NaN without degrees of freedom."""
     check_level(level)
-    return -_special().stdtrit(where(df > 0, df, np.nan), (1 - level) / 2)
+    tail = (1 - level) / 2
+    if anywhere(df == np.inf):
+        return -special().ndtri(np.full(np.shape(df), tail))
+    return -special().stdtrit(_usable(df), tail)
 
 
 def t_p_value(t: Any, df: Any) -> Any:
-    return 2 * _special().stdtr(where(df > 0, df, np.nan), -np.abs(t))
+    if anywhere(df == np.inf):
+        return normal_p_value(t)
+    return 2 * special().stdtr(_usable(df), -np.abs(t))
 
 
 def f_p_value(f: Any, df_effect: Any, df_error: Any) -> Any:
-    return _special().fdtrc(df_effect, where(df_error > 0, df_error, np.nan), where(f < 0, 0.0, f))
+    """With infinite `df_error`, it is the χ² test of f·df_effect."""
+    f = where(f < 0, 0.0, f)
+    if anywhere(df_error == np.inf):
+        return chi2_p_value(f * df_effect, df_effect)
+    return special().fdtrc(df_effect, _usable(df_error), f)
 
 
 @np.errstate(all="ignore")
@@ -48,12 +61,12 @@ def f_test(gain: Any, df_effect: Any, loss: Any, df_error: Any) -> tuple[Any, An
 
 
 def chi2_p_value(statistic: Any, df: Any) -> Any:
-    return _special().chdtrc(df, statistic)
+    return special().chdtrc(df, statistic)
 
 
 def normal_p_value(z: Any) -> Any:
-    return 2 * _special().ndtr(-np.abs(z))
+    return 2 * special().ndtr(-np.abs(z))
 
 
 def normal_quantile(probability: Any) -> Any:
-    return _special().ndtri(probability)
+    return special().ndtri(probability)

@@ -152,9 +152,12 @@ class TermSums:
     ) -> tuple[Floats, Floats]:
         """Return F and p for what each term adds to those in its row of `given`."""
         solution = self.solution
-        if solution.sandwich is None:
+        if solution.sandwich:
+            f = np.array(list(map(self.robust_f, given, np.identity(len(df), bool), df)))
+        elif solution.family.known_dispersion:
+            f = shares * self._total / solution.scales[0, -1] ** 2 / df
+        else:
             return distributions.f_test(shares, df, left, solution.df[0])
-        f = np.array(list(map(self.robust_f, given, np.identity(len(df), bool), df)))
         return f, distributions.f_p_value(f, df, solution.df[0])
 
     @np.errstate(all="ignore")

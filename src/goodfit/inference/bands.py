@@ -1,17 +1,22 @@
 """Predictions at new rows: their bands, and their values on the response's original scale."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk, RowNames
+from goodfit.data.cleaning import FITTED
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
 from goodfit.families import distributions
+from goodfit.families.distributions import special
+from goodfit.families.observations import trials_of
+from goodfit.families.terms import mean_of
 from goodfit.metrics import likelihood
 from goodfit.models.quantity import Quantity
+from goodfit.solvers.linear.generalised import GeneralisedSolution
 from goodfit.solvers.solution import Solution
 
 _WEIGHT_STEPS = 10
@@ -20,8 +25,10 @@ _WEIGHT_STEPS = 10
 class Bands(NamedTuple):
     predicted: Floats
     std_error: Floats
-    confidence: Floats  # half-widths: for the curve,
-    prediction: Floats  # and for a new observation
+    low: Floats  # for the curve,
+    high: Floats
+    prediction_low: Floats  # and for a new observation
+    prediction_high: Floats
     level: float
 
 
@@ -29,21 +36,75 @@ def chunk_of(values: dict[str, Floats]) -> Chunk:
     return Chunk(values, {}, RowNames(range(len(next(iter(values.values()))))))
 
 
-def bands(solution: Solution, chunk: Chunk, level: float, replicates: int = 1) -> Bands:
-    critical = distributions.t_critical(solution.df[0], level)
-    predicted, errors = solution.predict(chunk), solution.prediction_errors(chunk)
-    with np.errstate(all="ignore"):
-        weights = _new_weights(solution, chunk, predicted) * replicates
-        scatter = likelihood.scale(solution.moments)[0] / np.sqrt(weights)
-    return Bands(predicted, errors, critical * errors, critical * np.hypot(errors, scatter), level)
+@np.errstate(all="ignore")
+def bands(
+    solution: Solution, chunk: Chunk, level: float, replicates: int = 1, whole: bool = True
+) -> Bands:
+    """Unless `whole`, the limits of a new count change smoothly, and so can be inverted."""
+    family, critical = solution.family, distributions.t_critical(solution.df[0], level)
+    mu, errors = solution.predict(chunk), solution.prediction_errors(chunk)
+    ends = np.array([mu - critical * errors, mu + critical * errors])
+    if isinstance(solution, GeneralisedSolution) and solution.link.limits:
+        linear = solution.linear(chunk)
+        half = critical * solution.by_rows(
+            lambda part: solution.spread(solution.linear_q(part)), chunk
+        )
+        ends = np.array([mean_of(solution.link, linear + side * half) for side in (-1, 1)])
+    ends, scale = family.within_range(ends), likelihood.scale(solution.moments)[0]
+    if family.is_least_squares:
+        scatter = critical * scale / np.sqrt(_new_weights(solution, chunk, mu) * replicates)
+        far = mu + [[-1], [1]] * np.hypot(ends - mu, scatter)
+    else:
+        far = _new_observation(solution, chunk, mu, ends, critical, replicates, whole)
+    return Bands(mu, errors, ends[0], ends[1], far[0], far[1], level)
+
+
+def _new_observation(
+    solution: Solution,
+    chunk: Chunk,
+    mu: Floats,
+    ends: Floats,
+    critical: float,
+    replicates: int,
+    whole: bool,
+) -> Floats:
+    """The family's own quantiles, widened on each side by the uncertainty of the mean."""
+    family, moments = solution.family, solution.moments
+    # Through the normal, t's critical value allows for the error of the scale.
+    chances = special().ndtr(np.array([[-critical], [critical]]))
+    if not family.is_discrete:
+        scale = likelihood.scale(moments)[0]
+        further = scale**-2 if family.has_deviance else scale
+        own = family.quantile(chances, mu, _new_weights(solution, chunk, mu) * replicates, further)
+        return family.within_range(mu + [[-1], [1]] * np.hypot(ends - mu, own - mu))
+    if family.mean_range[1] == 1:
+        unit = _new_trials(solution, chunk) * replicates
+        own = family.quantile(chances, mu, 1.0, 1.0, unit) * unit
+    else:
+        unit = replicates
+        own = family.quantile(chances, mu * unit, 1.0, likelihood.further(moments)[0] * unit)
+    own = np.where(mu > 0, own + 0.5, 0)
+    far = mu * unit + [[-1], [1]] * np.hypot(
+        (ends - mu) * unit, np.maximum([[-1], [1]] * (own - mu * unit), 0)
+    )
+    return family.within_range((np.ceil(far - 0.5) + 0.0 if whole else far) / unit)
+
+
+def _new_trials(solution: Solution, chunk: Chunk) -> Any:
+    """Without their column, new rows have the fit's typical number of trials."""
+    trials = solution.rows.selection.trials
+    if trials and all(name in chunk.values for name in trials.columns):
+        return trials.unchecked(chunk)
+    return np.median(trials_of(solution.rows.sample(20_000))) if trials else 1.0
 
 
 def _new_weights(solution: Solution, chunk: Chunk, predicted: Floats) -> Floats:
     """Return the weight of a new observation, by the fit's own rule where that can be applied."""
-    rule = solution.rows.selection.weights
+    selection = solution.rows.selection
+    rule = selection.weights or selection.following
     if chunk.weights is not None or rule is None:
         return np.ones(1) if chunk.weights is None else chunk.weights
-    values = dict(chunk.values)
+    values = {FITTED: predicted, **chunk.values} if selection.following else dict(chunk.values)
     if len(columns := solution.response.columns) == 1 and columns[0] not in values:
         values[columns[0]] = original_scale(solution, predicted, chunk)
     if all(name in values for name in rule.columns):

@@ -64,13 +64,16 @@ class _Curve:
     def value(self, x: Floats) -> Floats:
         return self.solution.predict(chunk_of({self.column: x}))
 
-    def band(self, x: Floats) -> tuple[Floats, Floats]:
-        found = bands(self.solution, chunk_of({self.column: x}), self.level, self.replicates)
-        return found.predicted, found.prediction
+    def band(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        found = bands(self.solution, chunk_of({self.column: x}), self.level, self.replicates, False)
+        if self.solution.family.mean_range[1] == 1:
+            # A probability is a value of the curve itself, and no reading.
+            return found.predicted, found.low, found.high
+        return found.predicted, found.prediction_low, found.prediction_high
 
     def invert(self, targets: Floats) -> tuple[Floats, Floats, Floats, Any]:
         grid, column = self.grid, targets[:, None]
-        values, widths = self.band(grid)
+        values, lows, highs = self.band(grid)
         with np.errstate(all="ignore"):
             above = values >= column
             crosses = (above[:, 1:] != above[:, :-1]) & np.isfinite(values[1:] + values[:-1])
@@ -84,11 +87,11 @@ class _Curve:
             jump = np.abs(values[cell + 1] - values[cell])
             reached = crosses.any(axis=1) & (np.abs(self.value(x) - targets) <= 1e-3 * jump)
             ambiguous = (crosses & (distance == 0)).sum(axis=1) > 1
-            outside = np.abs(values - column) > widths
+            outside = (column < lows) | (column > highs)
 
             def covered(at: Floats) -> Bools:
-                value, width = self.band(at)
-                return ~(np.abs(value - targets) > width)
+                _, low, high = self.band(at)
+                return ~((targets < low) | (targets > high))
 
             ends = []
             places = np.arange(len(grid))
@@ -109,7 +112,7 @@ class _Curve:
             "ok",
         )
         known = np.where(reached & ~ambiguous, 1.0, np.nan)
-        limited = known * (1.0 if np.isfinite(widths).any() else np.nan)
+        limited = known * (1.0 if np.isfinite(highs).any() else np.nan)
         return x * known, ends[0] * limited, ends[1] * limited, status
 
 

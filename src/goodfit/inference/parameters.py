@@ -9,10 +9,12 @@ from goodfit.arrays import Floats, lengths
 from goodfit.errors import GoodfitError, unknown
 from goodfit.families import distributions
 from goodfit.inference.anova import TermSums
-from goodfit.inference.profiles import can_profile, profile_intervals
+from goodfit.inference.deviance_table import robust_f
+from goodfit.inference.profiles import can_profile, is_quick_to_profile, profile_intervals
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.models.curve import Curve
+from goodfit.solvers.linear.generalised import GeneralisedSolution
 from goodfit.solvers.linear.solution import LinearSolution
 from goodfit.solvers.solution import Solution
 
@@ -45,7 +47,7 @@ def covariance(solution: Solution) -> Floats:
 
 
 def default_method(solution: Solution) -> str:
-    return "profile" if can_profile(solution) else "wald"
+    return "profile" if can_profile(solution) and is_quick_to_profile(solution) else "wald"
 
 
 def intervals(solution: Solution, level: float, method: str) -> Floats:
@@ -53,11 +55,11 @@ def intervals(solution: Solution, level: float, method: str) -> Floats:
         return _around(solution.estimates[0], solution.std_errors[0], solution, level)
     if method != "profile":
         raise unknown("interval method", method, ["profile", "wald"])
-    if solution.mean.is_linear and not solution.sandwich:
+    if solution.is_linear and not solution.sandwich:
         return intervals(solution, level, "wald")
     if not can_profile(solution):
         raise GoodfitError(
-            "Profile intervals need a curve with classical errors, residual scatter, no shared "
+            "Profile intervals need classical errors, residual scatter, no shared "
             "parameters and its rows in memory. Use method='wald'."
         )
     return profile_intervals(solution, level)
@@ -122,7 +124,18 @@ def overall_f(solution: Solution) -> FTest:
     df_effect, df_error = float(moments.p[0] - against_mean), float(solution.df[0])
     left = metrics.unexplained(moments)[0]
     f = distributions.f_test(gain, df_effect, left, likelihood.df_resid(moments)[0])[0]
-    if solution.sandwich and isinstance(solution, LinearSolution) and df_effect > 0:
+    if moments.deviances:
+        nested = not isinstance(solution, LinearSolution) or solution.solved.has_constant[0]
+        f = likelihood.null_test(moments)[0] / df_effect if nested and df_effect > 0 else np.nan
+    elif solution.family.known_dispersion and df_effect > 0:
+        f = moments.in_units(np.array([gain]), 2)[0] / df_effect
+    if solution.sandwich and isinstance(solution, GeneralisedSolution) and df_effect > 0:
+        f = (
+            robust_f(solution, np.arange(len(solution.names)) > 0)
+            if solution.mean.intercept
+            else np.nan
+        )
+    elif solution.sandwich and isinstance(solution, LinearSolution) and df_effect > 0:
         f = TermSums(solution).robust_f(np.zeros(len(solution.mean.terms), bool), None, df_effect)
     p_value = distributions.f_p_value(f, df_effect, df_error)
     return FTest(float(f), df_effect, df_error, float(p_value), "mean" if against_mean else "zero")

@@ -51,7 +51,8 @@ def new_rows(
         source = open_new(data, wanted.names)
     # The response's other columns and the weights' are read if they are there.
     selection = solution.rows.selection
-    helpful = selection.weights.columns if selection.weights else ()
+    rules = selection.weights, selection.following, selection.trials
+    helpful = [name for rule in rules if rule for name in rule.columns if name in old]
     optional = [n for n in helpful if n not in solution.response.columns]
     optional += solution.response.columns[1:]
     wanted |= Columns(tuple(name for name in optional if name in source.names))

@@ -1,92 +1,153 @@
 """Profile-likelihood intervals: how far a parameter can move, the others following, before the
-residual sum has risen by (t·sigma)² (Bates and Watts, 1988)."""
+residual sum, or the deviance, has risen by (t·sigma)² (Bates and Watts, 1988)."""
 
 import math
-from collections.abc import Iterator
-from typing import TypeGuard
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.families import distributions
+from goodfit.families.terms import loss_of
+from goodfit.inference.surface import Surface
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
+from goodfit.solvers.linear.generalised import GeneralisedSolution
 from goodfit.solvers.nonlinear.minimise import MOST_ROWS_IN_A_KERNEL
 from goodfit.solvers.nonlinear.problems import FINISH, MEASURE, ONLY, Problem, Streamed, load
 from goodfit.solvers.nonlinear.solution import CurveSolution
+from goodfit.solvers.reweighting import with_further
 from goodfit.solvers.solution import Solution
 
 _FOLLOW = FINISH._replace(evaluations=200, projections=200, tolerance=1e-7)
+_MOST_WORK = 5e7
+
+# From a parameter's value and a point to start from, to the least loss and the point that has it.
+Follow = Callable[[float, Floats], tuple[float, Floats]]
 
 
-def can_profile(solution: Solution) -> TypeGuard[CurveSolution]:
+def can_profile(solution: Solution) -> bool:
     """A profile takes dozens of passes, and rests on the classical error model."""
-    plain = isinstance(solution, CurveSolution) and not (solution.sandwich or solution.shared)
-    return plain and solution.rows.quick and not metrics.is_exact(solution.moments)[0]
+    plain = isinstance(solution, CurveSolution | GeneralisedSolution) and not (
+        solution.sandwich or solution.shared
+    )
+    scatters = solution.family.known_dispersion or not metrics.is_exact(solution.moments)[0]
+    return plain and solution.rows.quick and scatters
 
 
-def profile_intervals(solution: CurveSolution, level: float) -> Floats:
+def is_quick_to_profile(solution: Solution) -> bool:
+    """A large formula's likelihood is so nearly quadratic that a profile is not worth the wait."""
+    n, p = int(solution.rows.n[0]), len(solution.names)
+    return isinstance(solution, CurveSolution) or (n + 2_000) * p * max(p, 5) ** 2 <= _MOST_WORK
+
+
+def held_further(solution: Solution) -> Floats:
+    """Student's scale is held at the size that the standard errors use."""
+    moments = solution.moments
+    return np.asarray(
+        (likelihood.further if solution.family.has_deviance else likelihood.scale)(moments)
+    )
+
+
+def profile_intervals(solution: Solution, level: float) -> Floats:
     """Return (parameter, low or high); infinite where the data set no limit."""
-    curve, rows = solution.mean, solution.rows.checked()
-    df = likelihood.df_resid(solution.moments)[0]
-    critical = float(distributions.t_critical(df, level))
-    limits = np.full((len(curve.names), 2), np.nan)
-    if not (solution.converged[0] and df > 0):
-        return limits
+    limits = np.full((len(solution.names), 2), np.nan)
+    if solution.checked().converged[0] and solution.df[0] > 0:
+        critical = float(distributions.t_critical(solution.df[0], level))
+        profiles: Any = _of_curve if isinstance(solution, CurveSolution) else _of_formula
+        for place, ends in profiles(solution, critical):
+            limits[place] = ends
+    return limits
+
+
+def _of_curve(solution: CurveSolution, critical: float) -> Iterator[tuple[int, Sequence[float]]]:
+    curve, rows, family = solution.mean, solution.rows, solution.family
+    if not family.is_least_squares:
+        curve = curve.minimising(loss_of(family, solution.floor))
+        rows = rows.narrowed(partial(with_further, held_further(solution)), rows.counts)
     problem: Problem = load(curve, solution.response, rows.sample(MOST_ROWS_IN_A_KERNEL))
     if rows.n[0] > MOST_ROWS_IN_A_KERNEL:
         problem = Streamed(problem, solution.response, rows)  # type: ignore[arg-type]
-    best = np.empty(len(curve.names))
-    best[curve.places] = solution.params[0]
-    rss = problem.descend(ONLY, best[None], MEASURE).rss[0]
+    best = solution.params[0, np.argsort(curve.places)]
+    least = problem.descend(ONLY, best[None], MEASURE if family.has_deviance else FINISH).rss[0]
+    rise = (critical * likelihood.scale(solution.moments)[0] / problem.units[0]) ** 2
+
+    def follow(j: int, value: float, start: Floats) -> tuple[float, Floats]:
+        lower, upper = curve.lower.copy(), curve.upper.copy()
+        lower[j] = upper[j] = value
+        found = problem.descend(ONLY, start[None], _FOLLOW, (lower, upper))
+        return (found.rss[0] - least) / rise, found.params[0]
+
     redundant = solution.moments.p[0] < curve.free.sum()
     for place, j in enumerate(curve.places.tolist()):
+        bounds = curve.lower[j], curve.upper[j]
         if redundant and solution.unidentified[0, place]:
-            limits[place] = curve.lower[j], curve.upper[j]
+            yield place, bounds
         elif curve.free[j] and not math.isnan(solution.estimates[0, place]):
             step = critical * solution.std_errors[0, place]
             if not step > 0:
                 size = abs(best[j]) or problem.units[0] * 1e-6
                 step = size * (2 if solution.unidentified[0, place] else 0.01)
-            for side, direction in enumerate((-1, 1)):
-                profile = _Profile(problem, best, j, rss, rss / df * critical**2)
-                limits[place, side] = profile.limit(direction * float(step))
-    return limits
+            sides = zip((-step, step), bounds, strict=True)
+            yield (
+                place,
+                [_Profile(partial(follow, j), best[j], best, True).limit(*side) for side in sides],
+            )
+
+
+def _of_formula(
+    solution: GeneralisedSolution, critical: float
+) -> Iterator[tuple[int, Sequence[float]]]:
+    surface = Surface(solution, float(held_further(solution)[0]))
+    rise = (critical * likelihood.scale(solution.moments)[0]) ** 2
+
+    def follow(place: int, value: float, start: Floats) -> tuple[float, Floats]:
+        loss, point = surface.least(place, value, start)
+        return (loss - surface.floor_loss) / rise, point
+
+    for place in np.flatnonzero(solution.solved.kept[0]).tolist():
+        value, diverging = solution.params[0, place], solution.diverging[0, place]
+        step = abs(value) / 8 + 1e-3 if diverging else critical * solution.std_errors[0, place]
+        ends = []
+        for side in (-1, 1):
+            profile = _Profile(partial(follow, place), value, surface.centre, False)
+            runs_off = diverging and side * solution.drift[0, place] > 0
+            ends.append(side * np.inf if runs_off else profile.limit(side * step, side * np.inf))
+        yield place, ends
 
 
 class _Profile:
-    def __init__(self, problem: Problem, best: Floats, j: int, rss: float, rise: float) -> None:
-        self.problem, self.j, self.rss, self.rise = problem, j, rss, rise
-        self.inside = best  # the furthest point known to be within the interval
+    def __init__(self, follow: Follow, value: float, point: Floats, minds_zero: bool) -> None:
+        """`follow` gives the rise of the loss as a share of that which ends the interval."""
+        self.follow, self.start, self.minds_zero = follow, float(value), minds_zero
+        self.inside = point  # the furthest point known to be within the interval
 
     def excess(self, value: float) -> float:
         """Return τ/t - 1 at this value: negative inside the interval, and nearly linear."""
-        lower, upper = self.problem.curve.lower.copy(), self.problem.curve.upper.copy()
-        lower[self.j] = upper[self.j] = value
-        found = self.problem.descend(ONLY, self.inside[None], _FOLLOW, (lower, upper))
-        excess = math.sqrt(max(found.rss[0] - self.rss, 0) / self.rise) - 1
+        rise, point = self.follow(value, self.inside)
+        excess = math.sqrt(max(rise, 0)) - 1
         if excess < 0:
-            self.inside = found.params[0]
+            self.inside = point
         return excess
 
     def _outwards(self, step: float) -> Iterator[float]:
-        start = float(self.inside[self.j])
-        if start and np.sign(start) != np.sign(start + step):
+        start = self.start
+        if self.minds_zero and start and np.sign(start) != np.sign(start + step):
             # Many curves change their nature at zero, so it is approached by factors first.
             yield from (start * 0.25**power for power in range(1, 30))
         yield from (start + step * 2.0**power for power in range(-1, 40))
 
-    def limit(self, step: float) -> float:
-        curve = self.problem.curve
-        bound = float((curve.upper if step > 0 else curve.lower)[self.j])
-        near, near_excess = float(self.inside[self.j]), -1.0
+    def limit(self, step: float, bound: float) -> float:
+        near, near_excess = self.start, -1.0
         for value in self._outwards(step):
             value = min(value, bound) if step > 0 else max(value, bound)
             if np.sign(value - near) == np.sign(step):
                 if (excess := self.excess(value)) >= 0:
                     return self._root(near, near_excess, value, excess, abs(step))
                 near, near_excess = value, excess
-        return bound
+        return float(bound)
 
     def _root(
         self, near: float, near_excess: float, far: float, far_excess: float, size: float

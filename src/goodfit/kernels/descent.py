@@ -1,4 +1,4 @@
-"""Least squares for curves whose rows are in memory: many groups, and many starts for each."""
+"""Descent for curves whose rows are in memory: many groups, and many starts for each."""
 
 import math
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from goodfit.kernels.compiled import (
     inner,
     trusting_kernel,
 )
-from goodfit.kernels.lanes import WIDTH, load, load_padded, store
+from goodfit.kernels.lanes import WIDTH, lanes_of, load, load_padded, store, total, where
 from goodfit.kernels.marquardt import Solver, Status
 from goodfit.kernels.tape import BLOCK, Steps, put_numbers, put_rows, registers_of, run, times
 from goodfit.kernels.threads import per_thread
@@ -28,7 +28,8 @@ class Program(NamedTuple):
     linear_steps: Steps  # the value, and its derivatives by the linear parameters
     all_steps: Steps
     constants: Vector
-    value: int
+    # The value. Unless this is least squares: then a root weight, a working residual and a loss.
+    outputs: Indices
     derivatives: Indices
     linear: int  # how many parameters are linear; they come first
 
@@ -89,10 +90,19 @@ def weigh(points: Points, units: Vector, tss: Vector) -> None:
 
 @inner
 def _fold(
-    p: Program, rows: Points, group: int, params: Vector, space: Space, factor: Matrix
-) -> None:
-    """Fold [J | r] into `factor`, whose size says whether all columns or the linear are wanted."""
-    count, registers = len(factor) - 1, space.registers
+    p: Program,
+    rows: Points,
+    group: int,
+    params: Vector,
+    space: Space,
+    factor: Matrix,
+    squares: bool,
+) -> float:
+    """Fold [J | r] into `factor`, whose size says whether all columns or the linear are wanted.
+
+    Return the loss: the sum of `squares` under the rows' own weights, or else the program's.
+    """
+    count, registers, losses = len(factor) - 1, space.registers, lanes_of(0.0)
     marquardt.clear(factor)
     start, end = rows.starts[group], rows.starts[group + 1]
     put_numbers(params, registers[len(rows.columns) :], min(BLOCK, end - start))
@@ -106,19 +116,29 @@ def _fold(
         y, roots = rows.y[low : low + size], rows.roots[low : low + size]
         for i in range(0, size, WIDTH):
             root = load_padded(roots, i, 0.0)
+            if squares:
+                residual = times(root, load_padded(y, i, 0.0) - load(registers[p.outputs[0]], i))
+            else:
+                padding = root == 0.0
+                root = where(padding, 0.0, load(registers[p.outputs[1]], i))
+                residual = where(padding, 0.0, load(registers[p.outputs[2]], i))
+                losses += where(padding, 0.0, load(registers[p.outputs[3]], i))
             for j in range(count):
                 store(space.block[j], i, times(root, load(registers[p.derivatives[j]], i)))
-            residual = load_padded(y, i, 0.0) - load(registers[p.value], i)
-            store(space.block[count], i, times(root, residual))
+            store(space.block[count], i, residual)
         marquardt.absorb(factor, space.block, count + 1, size)
+    length = marquardt.column_length(factor, count)
+    # A derivative that is not finite must spoil the loss too.
+    return length * length if squares else abs(total(losses)) + 0 * length
 
 
 @inner
-def _project(p: Program, rows: Points, group: int, space: Space, s: Solver) -> float:
+def _project(p: Program, rows: Points, group: int, space: Space, s: Solver, squares: bool) -> float:
+    """Solve for the linear parameters; or, under another loss, take a step in them."""
     # From zero: a wild guess at an amplitude would round the data away.
-    for j in range(p.linear):
+    for j in range(p.linear if squares else 0):
         s.trial[j] = min(max(0.0, s.lower[j]), s.upper[j])
-    _fold(p, rows, group, s.trial, space, space.linear_factor)
+    _fold(p, rows, group, s.trial, space, space.linear_factor, squares)
     return marquardt.project(space.linear_factor, s)
 
 
@@ -139,7 +159,7 @@ def descend(
     (the variable projection of Golub and Pereyra, 1973). With no evaluations, that alone is done,
     which screens a start.
     """
-    k, state = len(s.best), s.state[0]
+    k, state, squares = len(s.best), s.state[0], len(p.outputs) == 1
     put_numbers(p.constants, space.registers[len(rows.columns) + k :], BLOCK)
     space.loaded[0] = -1
     for job in range(len(jobs.groups)):
@@ -149,7 +169,10 @@ def descend(
             s.best[j] = s.trial[j] = min(max(jobs.params[job, j], s.lower[j]), s.upper[j])
         state.rss, state.evaluations, state.tolerance = math.inf, 0, tolerance
         if evaluations == 0:
-            rss = _project(p, rows, group, space, s)
+            # Not a literal, for which Numba would compile the function once more.
+            rss = _project(p, rows, group, space, s, evaluations == 0)
+            if not squares:
+                rss = _fold(p, rows, group, s.trial, space, space.linear_factor, squares)
             state.rss = rss if rss < math.inf else math.inf
         while status == Status.RUNNING and state.evaluations < evaluations:
             projecting = p.linear if state.evaluations < projections else 0
@@ -157,9 +180,9 @@ def descend(
             if state.evaluations and state.promised < 1e-10 * state.rss:
                 projecting = 0
             if projecting:
-                _project(p, rows, group, space, s)
-            _fold(p, rows, group, s.trial, space, s.trial_factor)
-            status = marquardt.decide(s, count, projecting if projections > 1 else 0)
+                _project(p, rows, group, space, s, squares)
+            rss = _fold(p, rows, group, s.trial, space, s.trial_factor, squares)
+            status = marquardt.decide(s, rss, count, projecting if projections > 1 else 0)
         jobs.rss[job], jobs.status[job] = state.rss, status
         if projections > 1 and status != Status.UNDEFINED:
             # Rivals are compared on this sum, and must not win by their own rounding errors.

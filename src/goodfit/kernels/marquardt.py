@@ -310,13 +310,12 @@ def _review(s: Solver, rows: int) -> int:
 
 
 @inner
-def decide(s: Solver, rows: int, undamped: int) -> int:
-    """Judge the trial point by `trial_factor`, then set the next one or say why not.
+def decide(s: Solver, rss: float, rows: int, undamped: int) -> int:
+    """Judge the trial point by its loss and `trial_factor`, then set the next or say why not.
 
     The first `undamped` parameters take full steps, for variable projection.
     """
     state, k = s.state[0], len(s.best)
-    rss = column_length(s.trial_factor, k) ** 2
     state.evaluations += 1
     if state.evaluations == 1:
         if not rss < math.inf:
@@ -361,6 +360,6 @@ def decide(s: Solver, rows: int, undamped: int) -> int:
 
 
 @kernel
-def advance(s: Solver, rows: int) -> int:
+def advance(s: Solver, rss: float, rows: int) -> int:
     """`decide`, for passes that are driven from Python."""
-    return decide(s, rows, 0)
+    return decide(s, rss, rows, 0)

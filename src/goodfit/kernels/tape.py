@@ -69,6 +69,7 @@ class Op(IntEnum):
     COSH = 23
     TANH = 24
     ERF = 25
+    ERFC = 26
 
 
 STEP = record_type(("op", "target", "left", "right"), np.uint32)
@@ -100,16 +101,12 @@ def _power_sign(base: Lanes, power: Lanes) -> Lanes:
 
 
 @inner
-def _rare(op: int, a: float, b: float) -> float:
+def _rare(op: int, a: float) -> float:
     """Apply an operation that has no version for lanes."""
     if op == Op.SIN:
         return math.sin(a)
     if op == Op.COS:
         return math.cos(a)
-    if op == Op.MIN:
-        return a if a < b or a != a else b
-    if op == Op.MAX:
-        return a if a > b or a != a else b
     if op == Op.EXPM1:
         return math.expm1(a)
     if op == Op.LOG1P:
@@ -128,7 +125,7 @@ def _rare(op: int, a: float, b: float) -> float:
         return math.cosh(a)
     if op == Op.TANH:
         return math.tanh(a)
-    return math.erf(a)
+    return math.erf(a) if op == Op.ERF else math.erfc(a)
 
 
 @inner
@@ -174,9 +171,14 @@ def run(steps: Steps, registers: Matrix, rows: int) -> None:
         elif op == Op.LESS:
             for i in places:
                 store(out, i, _less(load(a, i), load(b, i)))
+        elif op == Op.MIN or op == Op.MAX:
+            sign = 1.0 if op == Op.MIN else -1.0
+            for i in places:
+                left, right = load(a, i), load(b, i)
+                store(out, i, where((left * sign < right * sign) | (left != left), left, right))
         else:
             for i in range(rows):
-                out[i] = _rare(op, a[i], b[i])
+                out[i] = _rare(op, a[i])
 
 
 @inlined

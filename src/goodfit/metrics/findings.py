@@ -5,12 +5,18 @@ from typing import Any
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.errors import counted, listed
+from goodfit.arrays import where
+from goodfit.errors import counted, listed, p_text
+from goodfit.families import distributions
+from goodfit.families.normal import KNOWN_ERRORS
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import likelihood
-from goodfit.metrics.metric import METRICS
+from goodfit.metrics import likelihood, pseudo_r2
+from goodfit.metrics.metric import METRICS, Metric
 from goodfit.metrics.moments import Moments
 from goodfit.rules import Described, Rule
+
+# Less overdispersion than this widens no interval by a tenth.
+_LEAST_DISPERSION = 1.2
 
 
 def numbers(t: Moments, *names: str) -> dict[str, Any]:
@@ -30,17 +36,18 @@ def _too_few_rows(t: Moments) -> Described:
             "needed": 2,
         }
     p = int(t.p[0])
+    lost = "χ², the dispersion" if t.family.known_dispersion else "errors, likelihoods"
     message = (
         f"{counted(n, 'row')} and {counted(p, 'parameter')} leave no residual degrees of freedom, "
-        f"so errors, adjusted R² and likelihoods are undefined; they need at least {p + 1} rows."
+        f"so {lost} and adjusted R² are undefined; they need at least {p + 1} rows."
     )
     return message, {"n": n, "needed": p + 1}
 
 
 def _no_aicc(t: Moments) -> Described:
-    n, p = int(t.n[0]), int(t.p[0])
-    message = f"AICc needs at least {p + 3} rows for {counted(p, 'parameter')}; there are {n}."
-    return message, {"n": n, "needed": p + 3}
+    n, p, needed = int(t.n[0]), int(t.p[0]), int(likelihood.charged(t)[0]) + 2
+    message = f"AICc needs at least {needed} rows for {counted(p, 'parameter')}; there are {n}."
+    return message, {"n": n, "needed": needed}
 
 
 def _worse_than_mean(t: Moments) -> Described:
@@ -80,14 +87,22 @@ TOO_FEW_ROWS = Rule(
 )
 NO_AICC = Rule(
     kinds.TOO_FEW_ROWS,
-    lambda t: (t.n > np.maximum(t.p, 1)) & (t.n < t.p + 3) & (t.pooled_error is None),
+    lambda t: (
+        (t.n > np.maximum(t.p, 1))
+        & (t.n < likelihood.charged(t) + 2)
+        & (t.pooled_error is None and t.family != KNOWN_ERRORS)
+    ),
     _no_aicc,
 )
 # A least-squares constant can score a rounding error below zero.
-WORSE_THAN_MEAN = Rule(kinds.WORSE_THAN_MEAN, lambda t: metrics.r2(t) < -1e-12, _worse_than_mean)
+WORSE_THAN_MEAN = Rule(
+    kinds.WORSE_THAN_MEAN,
+    lambda t: (metrics.r2(t) < -1e-12) & (not t.deviances or (pseudo_r2.r2_deviance(t) < 0)),
+    _worse_than_mean,
+)
 DECOMPOSITION_FAILS = Rule(
     kinds.DECOMPOSITION_FAILS,
-    lambda t: ~metrics.decomposes(t) & (t.yy > 0) & (t.weight > 0),
+    lambda t: ~metrics.decomposes(t) & (t.yy > 0) & (t.weight > 0) & t.family.is_least_squares,
     _decomposition_fails,
 )
 CONSTANT_PREDICTION: Rule[Moments] = Rule(
@@ -102,11 +117,73 @@ PERFECT_BASELINE: Rule[Moments] = Rule(
 )
 EXACT_FIT: Rule[Moments] = Rule(
     kinds.EXACT_FIT,
-    lambda t: metrics.is_exact(t) & (t.n > t.p) & (t.yy > 0),
+    lambda t: metrics.is_exact(t) & (t.n > t.p) & (t.yy > 0) & (not t.family.known_dispersion),
     lambda t: ("The model passes through every point, up to rounding.", numbers(t, "rmse")),
 )
 
+
+def _chi_square(t: Moments) -> Described:
+    found, df = numbers(t, "chi2", "chi2_reduced", "chi2_p"), int(t.n[0] - t.p[0])
+    message = (
+        f"χ² is {found['chi2']:.4g} on {df:,} degrees of freedom ({p_text(found['chi2_p'])}): the "
+        f"rows scatter {found['chi2_reduced'] ** 0.5:.3g} times as much as their error bars say, "
+        "so the model or the bars are wrong, and the standard errors are too small."
+    )
+    return message, found
+
+
+@Metric
+def overdispersion_p(t: Moments) -> Any:
+    """Pearson's χ² with Farrington's (1996) correction, which lets it hold for small counts."""
+    if not (t.deviances and t.family.is_discrete and not t.family.further):
+        return t.n * np.nan
+    df = t.n - where(t.p > 0, t.p, 0.0)
+    free = t.deviances.free * df / t.n
+    statistic = t.deviances.pearson - t.deviances.skewness - df + free
+    return distributions.chi2_p_value(np.maximum(statistic, 0), where(free >= 1, free, np.nan))
+
+
+def _overdispersion(t: Moments) -> Described:
+    dispersion, p_value = float(likelihood.dispersion(t)[0]), float(overdispersion_p(t)[0])
+    message = (
+        f"The variance is {dispersion:.3g} times what the {t.family.name} family allows "
+        f"({p_text(p_value)}), so errors and p-values are too small."
+    )
+    advice = None if t.family.mean_range[1] > 1 else "Look for a missing term, or use cov='HC3'."
+    return message, {"dispersion": dispersion, "p_value": p_value, "advice": advice}
+
+
+def _outside_domain(t: Moments) -> Described:
+    assert t.deviances is not None
+    count = int(t.deviances.outside[0])
+    message = (
+        f"For {counted(count, 'row')}, the prediction is impossible as a {t.family.name} mean, or "
+        "gives what was observed no chance at all, so the deviance is undefined."
+    )
+    return message, {"count": count}
+
+
+CHI_SQUARE: Rule[Moments] = Rule(
+    kinds.CHI_SQUARE, lambda t: likelihood.chi2_p(t) < 0.01, _chi_square
+)
+OVERDISPERSION: Rule[Moments] = Rule(
+    kinds.OVERDISPERSION,
+    lambda t: (overdispersion_p(t) < 0.01) & (likelihood.dispersion(t) > _LEAST_DISPERSION),
+    _overdispersion,
+)
+NO_OVERDISPERSION: Rule[Moments] = Rule(
+    kinds.NO_OVERDISPERSION,
+    lambda t: t.family.is_discrete and (likelihood.further(t) == np.inf) & (t.weight > 0),
+    lambda _: ("theta is infinite: the counts vary no more than Poisson counts do.", {}),
+)
+OUTSIDE_DOMAIN: Rule[Moments] = Rule(
+    kinds.OUTSIDE_DOMAIN,
+    lambda t: t.deviances is not None and t.deviances.outside > 0,
+    _outside_domain,
+)
+
 SCORE_RULES = (
+    OUTSIDE_DOMAIN,
     CONSTANT_TARGET,
     TOO_FEW_ROWS,
     WORSE_THAN_MEAN,
@@ -121,4 +198,7 @@ FIT_RULES = (
     WORSE_THAN_MEAN,
     DECOMPOSITION_FAILS,
     EXACT_FIT,
+    CHI_SQUARE,
+    OVERDISPERSION,
+    NO_OVERDISPERSION,
 )

@@ -25,13 +25,13 @@ class Metric:
         formula: Formula,
         kind: type = float,
         modelled: bool = False,
-        listed: bool = True,
+        listed: bool | str = True,
         masked: bool = False,
     ) -> None:
         self.name, self.meaning = formula.__name__, " ".join((formula.__doc__ or "").split())
         self.kind = kind  # float, int or bool
         self.modelled = modelled  # only a fitted model has it
-        self.listed = listed  # in tables and in to_dict()
+        self.listed = listed  # in tables: always, never, or those of a "family" or a "mixed" model
         self._formula, self._masked = formula, masked
         # NaN is an answer here, not an accident.
         self._quietly = np.errstate(all="ignore")(formula)
@@ -76,7 +76,7 @@ class Metric:
 
 
 def metric(
-    kind: type = float, *, modelled: bool = False, listed: bool = True
+    kind: type = float, *, modelled: bool = False, listed: bool | str = True
 ) -> Callable[[Formula], Metric]:
     """Publish a formula as an attribute, a column and an entry of `goodfit explain`.
 
@@ -90,5 +90,7 @@ def metric(
     return published
 
 
-def listed_metrics(modelled: bool) -> tuple[str, ...]:
-    return tuple(name for name, m in METRICS.items() if m.listed and m.modelled == modelled)
+def listed_metrics(modelled: bool, listed: bool | str = True) -> tuple[str, ...]:
+    return tuple(
+        name for name, m in METRICS.items() if (m.modelled, m.listed) == (modelled, listed)
+    )

@@ -4,13 +4,14 @@ import math
 from collections import namedtuple
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from goodfit.arrays import Floats, anywhere
-from goodfit.families.family import GAUSSIAN, Family
+from goodfit.arrays import Bools, Floats, anywhere
+from goodfit.families.family import Family
+from goodfit.families.normal import GAUSSIAN
 from goodfit.frozen import lazy
 
 
@@ -25,6 +26,36 @@ class _Field:
         return moments.__dict__[self._name]
 
 
+class Deviances(NamedTuple):
+    """The further sums of a family other than least squares. They come from `metrics.deviances`."""
+
+    weight: Any
+    mean_y: Any
+    deviance: Any
+    null_deviance: Any
+    cross_term: Any
+    residual_sum: Any  # NaN where the null model is no constant, so that merging leaves it alone
+    pearson: Any
+    skewness: Any  # the part of Pearson's sum that the skew of a count puts there
+    free: Any  # rows that could scatter more than the family allows; a single trial cannot
+    loglik: Any
+    outside: Any  # rows that their prediction makes impossible
+    discounted: Any
+    further: Any
+    further_count: Any
+
+    def at(self, groups: Any) -> "Deviances":
+        return Deviances(*(values[groups] for values in self))
+
+
+class Variances(NamedTuple):
+    """Of a mixed model's parts."""
+
+    fixed: float
+    random: float
+    residual: float
+
+
 @dataclass(eq=False)
 class Moments:
     """The kernels' records (see `kernels.moments`), and what else is known about the model."""
@@ -34,8 +65,11 @@ class Moments:
     baseline: "Moments | float | None" = None  # of y against it, or its constant value
     log_weights: Floats | None = None
     family: Family = GAUSSIAN
-    # When groups share parameters, they share one estimate of the error too: (sigma, df).
+    # When groups share parameters, they share one estimate of the error too: (scale, df).
     pooled_error: tuple[float, float] | None = None
+    deviances: Deviances | None = None
+    compared_loglik: Floats | None = None  # in place of the fit's own, on a comparison's footing
+    variances: Variances | None = None
 
     is_scalar: ClassVar[bool] = False
     _first: ClassVar[Any] = None
@@ -51,13 +85,24 @@ class Moments:
 
     def __getitem__(self, groups: Any) -> "Moments":
         parts = {
-            name: getattr(self, name) for name in ("records", "rank", "baseline", "log_weights")
+            name: getattr(self, name)
+            for name in ("records", "rank", "baseline", "log_weights", "compared_loglik")
         }
         parts = {k: v[groups] for k, v in parts.items() if isinstance(v, np.ndarray | Moments)}
-        return replace(self, **parts)
+        return replace(self, deviances=self.deviances and self.deviances.at(groups), **parts)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def without(self, groups: Bools) -> "Moments":
+        """Return the moments with nothing defined for these groups but their sizes."""
+        records, sums = self.records.copy(), self.deviances
+        records["weight"][groups] = np.nan
+        return replace(
+            self,
+            records=records,
+            deviances=sums and Deviances(*(np.where(groups, np.nan, part) for part in sums)),
+        )
 
     @lazy
     def known(self) -> dict[str, Any]:
@@ -85,6 +130,9 @@ class Moments:
                     baseline.first() if isinstance(baseline, Moments) else baseline,
                     self.family,
                     self.pooled_error,
+                    self.deviances and Deviances(*(values.item(0) for values in self.deviances)),
+                    None if self.compared_loglik is None else self.compared_loglik.item(0),
+                    self.variances,
                 ),
             )
         return self._first  # type: ignore[no-any-return]
@@ -105,6 +153,7 @@ _NEW = tuple.__new__
 @cache
 def _scalar_type(names: tuple[str, ...]) -> Any:
     """Return a named tuple that stands in for `Moments` in a formula."""
-    others = "p", "sum_log_weights", "baseline", "family", "pooled_error"
+    others: tuple[str, ...] = "p", "sum_log_weights", "baseline", "family", "pooled_error"
+    others += "deviances", "compared_loglik", "variances"
     members = {"__slots__": (), "is_scalar": True, "in_units": Moments.in_units}
     return type("ScalarMoments", (namedtuple("Record", names + others),), members)

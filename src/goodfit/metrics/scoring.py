@@ -12,12 +12,20 @@ from goodfit.arrays import anywhere
 from goodfit.data.chunk import Chunk
 from goodfit.data.cleaning import Selection, refuse_gaps, screen
 from goodfit.data.containers import Array
+from goodfit.data.counts import count_rows
 from goodfit.data.keys import Keys, group_rows, unite
+from goodfit.data.numbers import contiguous
 from goodfit.errors import GoodfitError
+from goodfit.families.family import Family
+from goodfit.families.normal import GAUSSIAN
+from goodfit.families.observations import as_proportions, check_values
 from goodfit.findings import Finding
 from goodfit.kernels import scatter
 from goodfit.kernels.moments import Records, empty_records
-from goodfit.metrics import folding
+from goodfit.metrics import deviances, folding
+from goodfit.metrics.deviances import fold_deviances
+from goodfit.metrics.moments import Deviances
+from goodfit.models.quantity import column_quantity
 
 
 class Compared(NamedTuple):
@@ -28,6 +36,14 @@ class Compared(NamedTuple):
     baseline: str | None
     selection: Selection
     drop: bool = False
+    family: Family = GAUSSIAN
+
+    def observed(self, chunk: Chunk) -> Chunk:
+        """Return clean rows as the family takes them."""
+        if trials := self.selection.trials:
+            return as_proportions(column_quantity(self.y), trials, chunk)
+        check_values(self.family, column_quantity(self.y), False, chunk)
+        return chunk
 
 
 class Scored(NamedTuple):
@@ -37,6 +53,8 @@ class Scored(NamedTuple):
     records: Records
     baseline: Records | None
     findings: tuple[Finding, ...]
+    family: Family = GAUSSIAN
+    deviances: Deviances | None = None
 
     def merged(self, other: "Scored") -> "Scored":
         keys, places = None, None
@@ -54,9 +72,11 @@ class Scored(NamedTuple):
         baseline = None
         if self.baseline is not None and other.baseline is not None:
             baseline = merged(self.baseline, other.baseline)
-        return Scored(
-            keys, merged(self.records, other.records), baseline, self.findings + other.findings
-        )
+        records, both = merged(self.records, other.records), None
+        if self.deviances and other.deviances:
+            at = None if places is None else np.concatenate(places)
+            both = deviances.merged(self.family, self.deviances, other.deviances, at, len(records))
+        return Scored(keys, records, baseline, self.findings + other.findings, self.family, both)
 
 
 def merge_columns(first: Records, second: Records) -> Records:
@@ -66,6 +86,8 @@ def merge_columns(first: Records, second: Records) -> Records:
 
 
 def score_chunk(compared: Compared, chunk: Chunk) -> Scored:
+    if not compared.family.is_least_squares:
+        return _score_in_family(compared, chunk)
     selection, (y, f, w) = compared.selection, _arrays(compared, chunk)
     if selection.by:
         groups, keys = group_rows(selection.by, [chunk.labels[name] for name in selection.by])
@@ -96,6 +118,39 @@ def score_chunk(compared: Compared, chunk: Chunk) -> Scored:
                     baseline = fold(y, chunk.values[compared.baseline], w)
     scored = Scored(keys, records, baseline, chunk.findings)
     return scored if keys is None else _in_use(scored, keys)
+
+
+def _score_in_family(compared: Compared, raw: Chunk) -> Scored:
+    """A deviance needs clean rows in their groups, so these are made first."""
+    if _arrays(compared, raw)[0].ndim == 2:
+        raise GoodfitError(
+            "family= takes one column of predictions at a time. Score each on its own."
+        )
+    screened, family = screen(raw, compared.selection), compared.family
+    if not compared.drop and screened.incomplete is not None and screened.incomplete.any():
+        raise refuse_gaps(raw.rows, np.flatnonzero(screened.incomplete), screened.gaps)
+    counts, chunk = count_rows(screened, compared.selection.by)
+    chunk = compared.observed(chunk)
+    y, further = chunk.values[compared.y], np.full(len(counts.n), np.nan)
+    records, baseline = (
+        folding.fold_sorted(y, chunk.values[name], chunk.weights, chunk.starts) if name else None
+        for name in (compared.predicted, compared.baseline)
+    )
+    assert records is not None
+    records["missing"] = counts.dropped
+
+    def fold(part: Chunk, groups: slice) -> Deviances:
+        y, mu = (contiguous(part.values[name]) for name in (compared.y, compared.predicted))
+        return fold_deviances(family, y, mu, further[groups], part)
+
+    return Scored(
+        counts.keys,
+        records,
+        baseline,
+        raw.findings,
+        family,
+        deviances.in_pieces(family, fold, chunk),
+    )
 
 
 def _arrays(compared: Compared, chunk: Chunk) -> tuple[Array, Array, Array | None]:

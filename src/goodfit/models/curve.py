@@ -12,7 +12,7 @@ from goodfit.arrays import Bools, Floats
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError, unknown
-from goodfit.models.derivatives import evaluator, program
+from goodfit.models.derivatives import Loss, evaluator, program
 from goodfit.models.equation import Equation
 from goodfit.models.expression import Expression
 from goodfit.models.functions import ROW, BlackBox
@@ -34,6 +34,7 @@ class Curve(MeanFunction):
     start: Floats  # NaN where none is given
     lower: Floats
     upper: Floats
+    loss: Loss | None = None
 
     kind = "curve"
 
@@ -56,7 +57,7 @@ class Curve(MeanFunction):
         # Whether a minimum that fits well can be trusted without a search for a better one.
         self.simple = bool(self.searched.sum() <= 2) and monotone and not self.periodic
         if not form.is_opaque:
-            self.program = program(form.expression, self.names, self.linear)
+            self.program = program(form.expression, self.names, self.linear, self.loss)
         self.needs_own_rows = form.context is not None
         # The columns that the form is evaluated from, on its own rows.
         self.inputs = (*form.columns, *[ROW] * self.needs_own_rows)
@@ -108,6 +109,15 @@ class Curve(MeanFunction):
 
     def learn(self, rows: object) -> "Curve":
         return self
+
+    def minimising(self, loss: Loss | None) -> "Curve":
+        other = self.starting_at(())
+        other.loss = loss
+        if not self.form.is_opaque:
+            other.program = program(
+                self.form.expression, self.names, self.linear, loss and loss._replace(floor=0.0)
+            )
+        return other
 
     @property
     def params(self) -> tuple[str, ...]:

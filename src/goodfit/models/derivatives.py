@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,13 +29,17 @@ class _Assembler:
         self.constants: dict[float, int] = {}
         self.steps: dict[tuple[Op, int, int], int] = {}
         self.one = self.number(1.0)
-        self.of_items: list[int] = []
+        self.of_items = self.add(expression, self.inputs)
+
+    def add(self, expression: Expression, leaves: Mapping[Leaf, int]) -> list[int]:
+        """Return the register of each item."""
+        of_items: list[int] = []
         for item in expression.items:
-            args = [self.of_items[arg] for arg in item.args]
+            args = [of_items[arg] for arg in item.args]
             if item.op == "number":
                 register = self.number(item.leaf)
             elif not args:
-                register = self.inputs[item.op, item.leaf]
+                register = leaves[item.op, item.leaf]
             elif item.op == "^":
                 exponent = expression.items[item.args[1]]
                 register = self.power(
@@ -45,7 +49,8 @@ class _Assembler:
                 register = self.emit(
                     _OPS[item.op] if item.op in _OPS else Op[item.op.upper()], *args
                 )
-            self.of_items.append(register)
+            of_items.append(register)
+        return of_items
 
     @property
     def count(self) -> int:
@@ -118,6 +123,7 @@ class _Assembler:
             Op.SINH: lambda: emit(Op.COSH, a),
             Op.COSH: lambda: emit(Op.SINH, a),
             Op.TANH: lambda: self.reciprocal(square(emit(Op.COSH, a))),
+            Op.ERFC: lambda: emit(Op.MULTIPLY, number(-2 / math.sqrt(math.pi)), bell()),
             Op.ERF: lambda: emit(Op.MULTIPLY, number(2 / math.sqrt(math.pi)), bell()),
         }
         return emit(Op.TIMES, outer, slopes[op]())
@@ -220,19 +226,48 @@ def evaluator(
     return Evaluator(inputs, steps, constants, assembler.renumbered(outputs), assembler.count)
 
 
+class Loss(NamedTuple):
+    """What a curve minimises in place of the sum of squares, as arithmetic on its value "mu"."""
+
+    expression: Expression
+    # The root of a row's working weight, its weighted working residual, and its loss; then the root
+    # of its information, and a mean that will do before anything has been fitted.
+    items: tuple[int, ...]
+    floor: float
+
+    def evaluate(self, which: slice, columns: Mapping[str, Any], rows: int) -> Floats:
+        # Columns that these items do not use may be left out.
+        given = {"mu": 0.0, **columns}
+        return evaluator(self.expression, (), self.items[which])(given, {}, rows)
+
+
+# The columns that a loss may use. They follow the curve's own.
+LOSS_COLUMNS = "y", "w", "a", "floor", "unit"
+
+
 @lru_cache(maxsize=512)
-def program(expression: Expression, params: tuple[str, ...], linear: int) -> tuple[Program, int]:
+def program(
+    expression: Expression, params: tuple[str, ...], linear: int, loss: Loss | None = None
+) -> tuple[Program, int]:
     """Return the solver's program for a curve, and how many registers it needs."""
-    leaves = [("param", name) for name in params]
-    assembler = _Assembler(expression, [("column", name) for name in expression.columns] + leaves)
+    leaves, further = [("param", name) for name in params], LOSS_COLUMNS if loss else ()
+    columns = [("column", name) for name in expression.columns] + [
+        ("loss", name) for name in further
+    ]
+    assembler = _Assembler(expression, columns + leaves)
     value, derivatives = assembler.of_items[-1], assembler.derivatives(leaves)
+    outputs = [value]
+    if loss:
+        registers = {("column", name): assembler.inputs["loss", name] for name in further}
+        of_items = assembler.add(loss.expression, {**registers, ("column", "mu"): value})
+        outputs += [of_items[item] for item in loss.items[:3]]
     varying = assembler.dependents([assembler.inputs[leaf] for leaf in leaves])
     compiled = Program(
-        assembler.steps_for([value, *derivatives], lambda out: out not in varying),
-        assembler.steps_for([value, *derivatives[:linear]], varying.__contains__),
-        assembler.steps_for([value, *derivatives], varying.__contains__),
+        assembler.steps_for([*outputs, *derivatives], lambda out: out not in varying),
+        assembler.steps_for([*outputs, *derivatives[:linear]], varying.__contains__),
+        assembler.steps_for([*outputs, *derivatives], varying.__contains__),
         np.array(list(assembler.constants)),
-        int(assembler.renumbered([value])[0]),
+        assembler.renumbered(outputs),
         assembler.renumbered(derivatives),
         linear,
     )

@@ -3,10 +3,10 @@
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,11 +14,13 @@ from goodfit.arrays import Bools, Floats
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.numbers import FLOAT, as_floats, origin_of
 from goodfit.data.rows import Rows
+from goodfit.errors import GoodfitError
 from goodfit.frozen import lazy
 from goodfit.models import variables
 from goodfit.models.encodings import Encoding, Levels, Number, Powers, Splines, learn
 from goodfit.models.formula import MOST_COLUMNS, Terms, too_wide
 from goodfit.models.mean import MeanFunction
+from goodfit.models.quantity import Quantity
 
 INTERCEPT = "Intercept"
 
@@ -69,8 +71,8 @@ class Design(MeanFunction):
     origins: Floats  # what `matrix` subtracts from each column
 
     kind = "linear"
-    is_linear = True
     factors: Sequence[Levels] = ()
+    offsets: tuple[Quantity, ...] = ()
 
     @property
     @abstractmethod
@@ -83,8 +85,14 @@ class Design(MeanFunction):
     def relearn(self, rows: Rows) -> "Design":
         return self
 
+    def with_terms(self, kept: Iterable[bool], intercept: bool) -> "Design":
+        raise GoodfitError("This needs the model's terms. Fit it from a formula.")
+
     def free_of_references(self) -> "Design":
         return self
+
+    def offset(self, chunk: Chunk) -> Any:
+        return sum((quantity(chunk) for quantity in self.offsets), 0.0)
 
     @lazy
     def params(self) -> tuple[str, ...]:
@@ -111,6 +119,7 @@ class FormulaDesign(Design):
     formula: Terms[variables.Variable]
     intercept: bool
     products: tuple[Product, ...]
+    offsets: tuple[Quantity, ...] = ()
 
     def __post_init__(self) -> None:
         pairs = zip(self.products, self.terms, strict=True)
@@ -126,22 +135,29 @@ class FormulaDesign(Design):
     def relearn(self, rows: Rows) -> "FormulaDesign":
         return Formula(self.formula._replace(intercept=self.intercept)).learn(rows)
 
+    def with_terms(self, kept: Iterable[bool], intercept: bool) -> "FormulaDesign":
+        """Return the design of some of the terms, coded as they are here."""
+        return replace(
+            self, intercept=intercept, products=tuple(itertools.compress(self.products, kept))
+        )
+
     def free_of_references(self) -> "FormulaDesign":
         """Return the same model such that no term's columns lean on those of a sibling term.
 
         In a:b + a:c, c gets contrasts only because a:b happens to span a.
         """
-        present = [set(term) for term in self.formula.terms] + [set()]
-        products = []
-        for term, product in zip(self.formula.terms, self.products, strict=True):
+        terms = [term for term in self.formula.terms if not _is_offset(term)]
+        present, products = [*map(set, terms), set()], []
+        for term, product in zip(terms, self.products, strict=True):
             leans = [variables.is_factor(v) and {*term} - {v} not in present for v in term]
             parts = zip(product.parts, leans, strict=True)
             products.append(Product(tuple((e, full or lean) for (e, full), lean in parts)))
-        return FormulaDesign(self.formula, self.intercept, tuple(products))
+        return replace(self, products=tuple(products))
 
     def is_defined(self, chunk: Chunk) -> Bools:
         parts = (encoding for product in self.products for encoding, _ in product.parts)
-        values = [e.quantity.unchecked(chunk) for e in parts if not isinstance(e, Levels)]
+        quantities = [*self.offsets, *(e.quantity for e in parts if not isinstance(e, Levels))]
+        values = [quantity.unchecked(chunk) for quantity in quantities]
         return np.asarray(np.isfinite(np.reshape(values, (-1, len(chunk)))).all(axis=0))
 
     @lazy
@@ -169,6 +185,13 @@ def _moves_span(encoding: Encoding, beside_constant: bool) -> bool:
     if beside_constant and encoding.name.startswith(("center(", "scale(", "poly(")):
         return False
     return bool(encoding.quantity.statistics or (isinstance(encoding, Powers) and encoding.norms))
+
+
+def _is_offset(term: tuple[variables.Variable, ...]) -> bool:
+    found = any(isinstance(variable, variables.Offset) for variable in term)
+    if found and len(term) > 1:
+        raise GoodfitError("offset() has no coefficient, so it cannot interact. Add it on its own.")
+    return found
 
 
 def _is_spanned(rest: set[variables.Variable], earlier: list[set[variables.Variable]]) -> bool:
@@ -236,7 +259,10 @@ class Formula:
         formula = self._terms
         products, width = [], int(formula.intercept)
         spanned: list[set[variables.Variable]] = [set()] if formula.intercept else []
-        for term in formula.terms:
+        offsets = [
+            cast(Number, encodings[term[0]]).quantity for term in formula.terms if _is_offset(term)
+        ]
+        for term in (term for term in formula.terms if not _is_offset(term)):
             parts = []
             for variable in term:
                 spans = _is_spanned({*term} - {variable}, spanned)
@@ -246,7 +272,7 @@ class Formula:
             width += math.prod(len(encoding.suffixes(full)) for encoding, full in parts)
             if width > MOST_COLUMNS:
                 raise too_wide(products[-1].name, f"{width:,}")
-        return FormulaDesign(formula, formula.intercept, tuple(products))
+        return FormulaDesign(formula, formula.intercept, tuple(products), tuple(offsets))
 
 
 @dataclass(frozen=True)

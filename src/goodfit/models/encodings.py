@@ -161,6 +161,8 @@ def learn(variable: variables.Variable, rows: Rows) -> Encoding:
     if isinstance(variable, variables.Numeric):
         return Number(variable.name, learn_quantity(variable, rows))
     quantity = learn_quantity(variable.of, rows)
+    if isinstance(variable, variables.Offset):
+        return Number(variable.name, replace(quantity, origin=0.0))
     if isinstance(variable, variables.Polynomial):
         powers = Powers(variable.name, quantity, variable.degree)
         return powers if variable.raw else _learn_recurrence(powers, rows)

@@ -4,15 +4,16 @@ import math
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from goodfit.errors import listed, nearest
 from goodfit.frozen import lazy
-from goodfit.models.syntax import Node
+from goodfit.models.syntax import Node, parse_expression
 
 UNARY = (
     *("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "abs"),
-    *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh", "erf"),
+    *("sin", "cos", "tan", "arctan", "sinh", "cosh", "tanh", "erf", "erfc"),
 )
 _SYNONYMS = {"ln": "log", "atan": "arctan", "pmin": "min", "pmax": "max"}
 FUNCTIONS = (*UNARY, "min", "max", *_SYNONYMS)
@@ -221,3 +222,27 @@ def opaque_expression(columns: Sequence[str], params: Sequence[str]) -> Expressi
     leaves = [Item("column", (), name) for name in columns]
     leaves += [Item("param", (), name) for name in params]
     return Expression((*leaves, Item("opaque", tuple(range(len(leaves))))))
+
+
+@lru_cache(maxsize=256)
+def of_definitions(
+    definitions: tuple[tuple[str, str], ...], wanted: tuple[str, ...]
+) -> tuple[Expression, tuple[int, ...]]:
+    """Return formulas that may name each other as one expression, and the items that are `wanted`.
+
+    A name that has no definition is a column. These are goodfit's own formulas, never a user's.
+    """
+    builder, texts = Builder(), dict(definitions)
+
+    def add(text: str) -> int:
+        return builder.add_tree(parse_expression(text), name)
+
+    def name(node: Node) -> int:
+        return (
+            add(texts[node.value])
+            if node.value in texts
+            else builder.add("column", leaf=node.value)
+        )
+
+    items = tuple(map(add, wanted))
+    return Expression(tuple(builder.items)), items

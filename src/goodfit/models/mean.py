@@ -15,7 +15,6 @@ class MeanFunction(ABC):
     """A design, a curve, or predictions that were made elsewhere."""
 
     kind: ClassVar[str]
-    is_linear: ClassVar[bool] = False  # in all its parameters, so that it needs no start values
     needs_own_rows = False  # its value at one x depends on the other x beside it
     learns_span = False  # what it can represent depends on the rows, as a spline's knots do
 

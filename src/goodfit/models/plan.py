@@ -85,7 +85,7 @@ def _bind(spec: Spec, schema: Schema, declared: tuple[str, ...]) -> Plan:
         equation = read_equation(parsed.body, schema.names, response.expression.columns, declared)
         return Plan.of(spec.model, response, Curve.of(equation, spec.constraints), roles)
     # '.' leaves out the columns that already have a part to play.
-    reserved = (*roles.by, roles.cluster or "", roles.weights.name if roles.weights else "")
+    reserved = (*roles.by, roles.cluster, *(r.name for r in (roles.weights, roles.trials) if r))
     terms = _terms(parsed, schema, response, [name for name in reserved if name])
     if declared:
         raise GoodfitError(

@@ -60,7 +60,8 @@ class Quantity:
         rows = np.flatnonzero(faults)
         inputs = [f"{name} = {chunk.values[name][rows[0]]}" for name in self.expression.columns]
         others = f" (and at {len(rows) - 1:,} more)" if len(rows) > 1 else ""
-        return f"at {chunk.rows.describe(rows[:1])}, where {' and '.join(inputs)}{others}"
+        where = f", where {' and '.join(inputs)}" * bool(inputs)
+        return f"at {chunk.rows.describe(rows[:1])}{where}{others}"
 
 
 @lru_cache(maxsize=256)

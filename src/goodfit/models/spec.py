@@ -20,6 +20,8 @@ class Roles(NamedTuple):
     weights: str | None = None
     by: tuple[str, ...] = ()
     cluster: str | None = None
+    sigma: str | float | None = None
+    trials: str | float | None = None
 
 
 class Constraints(NamedTuple):
@@ -47,6 +49,8 @@ class Spec(NamedTuple):
     x: tuple[str, ...] = ()
     # The verb's other arguments, by name, where they differ from its defaults.
     options: tuple[tuple[str, Any], ...] = ()
+    family: Any = "gaussian"  # in a comparison, several
+    link: str | None = None
     with_data: bool = True  # a table was passed
     group: tuple[Any, ...] = ()  # the key, once one group has been taken from the result
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from goodfit.errors import GoodfitError
 from goodfit.models.expression import Builder, Expression, column_expression, of_columns
 from goodfit.models.formula import MOST_COLUMNS
 from goodfit.models.syntax import Node
@@ -51,7 +50,15 @@ class Spline:
     knots: tuple[float, ...] | int  # the inner knots, or how many to put at quantiles
 
 
-Variable = Numeric | Factor | Polynomial | Spline
+@dataclass(frozen=True)
+class Offset:
+    """A term whose coefficient is 1."""
+
+    name: str = field(compare=False)
+    of: Numeric
+
+
+Variable = Numeric | Factor | Polynomial | Spline | Offset
 
 
 def column_variable(column: str) -> Numeric:
@@ -176,8 +183,8 @@ def _spline(call: Node, find: Find) -> Spline:
     return Spline(call.text, numeric(given["x"], find), natural, degree, knots)
 
 
-def _offset(call: Node, _: Find) -> Variable:
-    raise GoodfitError(f"{call.text} is not supported. Subtract it instead: 'I(y - z) ~ x'.")
+def _offset(call: Node, find: Find) -> Offset:
+    return Offset(call.text, numeric(_arguments(call, "x")["x"], find))
 
 
 _CALLS: dict[str, Callable[[Node, Find], Variable]] = {

@@ -46,7 +46,7 @@ def _call(spec: Spec) -> _Code:
     if isinstance(spec.model, Spec):
         start, is_method = f"{_call(spec.model)}{spec.verb}", spec.verb == ".cross_validate"
         return _with_arguments(start, **dict(spec.options)) if is_method else _Code(start)
-    model, (weights, by, cluster) = spec.model, spec.roles
+    model, (weights, by, cluster, sigma, trials) = spec.model, spec.roles
     if isinstance(model, tuple):
         plain = all(name == item and not isinstance(item, Passed) for name, item in model)
         model = [name for name, _ in model] if plain else dict(model)
@@ -56,6 +56,10 @@ def _call(spec: Spec) -> _Code:
         *order,
         _Code("data") if spec.with_data else None,
         **dict(spec.options),
+        family=None if spec.family == "gaussian" else spec.family,
+        link=spec.link,
+        trials=trials,
+        sigma=sigma,
         weights=weights,
         by=by[0] if len(by) == 1 else list(by),
         cov=None if spec.cov in ("classical", "cluster") else spec.cov,

@@ -108,7 +108,7 @@ class Comparison(Result):
 
     @lazy
     def f_tests(self) -> tuple[NestedTest, ...]:
-        """An F test for each pair of models that are shown to be nested."""
+        """An F or likelihood-ratio test for each pair of models that are shown to be nested."""
         if not (self.same_scale and self._same_weights):
             return ()
         solutions = [fit.solution() for fit in self.fits.values()]
@@ -146,8 +146,14 @@ class Comparison(Result):
     def _tables(self, level: float) -> Tables:
         return {
             "models": self._model_columns,
-            "tests": lambda: as_columns(NestedTest, self.f_tests),
+            "tests": self._test_columns,
         }
+
+    def _test_columns(self) -> dict[str, Any]:
+        chi2 = np.array([test.chi2 for test in self.f_tests])
+        return as_columns(NestedTest, self.f_tests) | (
+            {} if np.isnan(chi2).all() else {"chi2": chi2}
+        )
 
     def _model_columns(self) -> dict[str, Any]:
         columns = self.ranking_columns

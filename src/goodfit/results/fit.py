@@ -1,8 +1,11 @@
 """One fitted line or curve."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.data.containers import as_array
@@ -12,6 +15,7 @@ from goodfit.findings import Finding
 from goodfit.frozen import Frozen, lazy
 from goodfit.inference import bands, calibration, influence, parameters
 from goodfit.inference.anova import TermSums
+from goodfit.inference.deviance_table import deviance_table
 from goodfit.inference.prediction import new_rows, where_determined
 from goodfit.inference.shapley import shapley
 from goodfit.models.spec import Spec, as_name, given
@@ -19,6 +23,7 @@ from goodfit.results.base import Tables
 from goodfit.results.estimates import Estimates
 from goodfit.results.measured import FIT_METRICS, SCORE_METRICS, Modelled
 from goodfit.results.score import Assessed, Score
+from goodfit.solvers.linear.generalised import GeneralisedSolution
 from goodfit.solvers.linear.solution import LinearSolution
 from goodfit.solvers.solution import Solution
 
@@ -47,6 +52,11 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
         return self._solution.mean.predictors.names
 
     @property
+    def link(self) -> str:
+        """The function of the mean that a formula is linear in, such as "identity" or "log"."""
+        return self._solution.link.name
+
+    @property
     def cov(self) -> str:
         """The kind of standard errors: "classical", "HC0" to "HC3", or "cluster"."""
         return self._solution.sandwich.kind if self._solution.sandwich else "classical"
@@ -65,6 +75,14 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
             raise GoodfitError(f"{what} belongs to linear models ('y ~ x'), and this is not one.")
         return self._solution
 
+    def _least_squares(self, what: str) -> LinearSolution:
+        solution = self._linear(what)
+        if not solution.is_linear:
+            raise GoodfitError(
+                f"{what} belongs to least squares, with no link or offset. See table('anova')."
+            )
+        return solution
+
     @property
     def has_constant(self) -> bool:
         """Whether a constant lies in a linear model's span, however the formula spells it."""
@@ -73,7 +91,10 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
     @property
     def r2_with_intercept(self) -> float:
         """The centered R² that a linear model would reach with an intercept added."""
-        return 1 - float(self._linear("r2_with_intercept").solved.fvu_with_constant[0])
+        solution = self._linear("r2_with_intercept")
+        if not solution.is_linear:
+            return self.r2 if self.has_constant else math.nan
+        return 1 - float(solution.solved.fvu_with_constant[0])
 
     @lazy
     def f_test(self) -> parameters.FTest:
@@ -83,12 +104,12 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
     @property
     def hat(self) -> Any:
         """H, which turns y into the fitted values, as a SciPy linear operator."""
-        return influence.hat_operator(self._linear("The hat operator"))
+        return influence.hat_operator(self._least_squares("The hat operator"))
 
     @property
     def residual_maker(self) -> Any:
         """M = I - H, which turns y into the residuals, as a SciPy linear operator."""
-        return influence.residual_maker(self._linear("The residual maker"))
+        return influence.residual_maker(self._least_squares("The residual maker"))
 
     @property
     def fitted(self) -> Floats:
@@ -175,15 +196,7 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
         chunk = new_rows(self._solution, data, weights)
         found = bands.bands(self._solution, chunk, level)
         known = where_determined(self._solution, chunk)
-        f = found.predicted * known
-        return {
-            "predicted": f,
-            "std_error": found.std_error * known,
-            "low": f - found.confidence,
-            "high": f + found.confidence,
-            "prediction_low": f - found.prediction,
-            "prediction_high": f + found.prediction,
-        }
+        return {name: values * known for name, values in found._asdict().items() if name != "level"}
 
     def invert(self, y: Any, level: float = 0.95, *, replicates: int = 1) -> Any:
         """Return the x that gives each y, as in reading unknowns off a standard curve.
@@ -191,7 +204,8 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
         Parameters
         ----------
         y : number or array
-            The readings, on the original scale.
+            The readings, on the original scale. For the binomial family, probabilities: 0.5 gives
+            the LD50.
         level : float, default 0.95
             The coverage of the intervals.
         replicates : int, default 1
@@ -238,7 +252,7 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
         return Frozen(zip(columns["term"], columns["share"].tolist(), strict=True))
 
     def _share_columns(self, seed: int = 0) -> dict[str, Any]:
-        solution = self._linear("A share of R²")
+        solution = self._least_squares("A share of R²")
         shares, errors = shapley(solution, seed)
         names = [term.name for term in solution.mean.terms]
         return {"term": names, "share": shares, "error": errors}
@@ -281,6 +295,7 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
     def _contents(self, level: float) -> dict[str, Any]:
         names = ["model", "kind", "response", "predictors", "weights", "cov", "converged", "n"]
         names += ["params", "std_errors", "t_values", "p_values", *FIT_METRICS, *SCORE_METRICS]
+        names += ["family", "link", "family_params", *self._further_metrics(True)]
         if self.kind == "linear":
             names += ["has_constant", "r2_with_intercept", "f_test"]
         contents = {name: getattr(self, name) for name in names}
@@ -293,10 +308,17 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
             "model": self._model_columns,
             "rows": lambda: influence.row_table(self.solution()),
             "correlation": self._correlation_columns,
-            "anova": lambda: TermSums(self._linear("An analysis of variance")).table(),
+            "anova": self._anova_columns,
             "shares": self._share_columns,
             "standards": lambda: calibration.standards(self.solution(), level),
         }
 
+    def _anova_columns(self) -> dict[str, Any]:
+        if isinstance(self._solution, GeneralisedSolution):
+            return deviance_table(self._solution)
+        return TermSums(self._linear("An analysis of variance")).table()
+
     def _model_columns(self) -> dict[str, Any]:
-        return {"model": [self.model], **self._metric_columns(("n", *FIT_METRICS, *SCORE_METRICS))}
+        names = "n", *FIT_METRICS, *SCORE_METRICS, *self._further_metrics()
+        further = {name: np.array([value]) for name, value in self.family_params.items()}
+        return {"model": [self.model], **self._metric_columns(names), **further}

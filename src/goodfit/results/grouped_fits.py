@@ -168,13 +168,15 @@ class GroupedFit(Checkable[Fit], Solved, Modelled[Floats, Ints, Bools]):
             columns[name], columns[f"se_{name}"] = values, errors
         return {
             **columns,
-            **self._metric_columns((*FIT_METRICS, *SCORE_METRICS)),
+            **self._metric_columns((*FIT_METRICS, *SCORE_METRICS, *self._further_metrics())),
+            **self.family_params,
             "converged": solution.converged,
         }
 
     def _contents(self, level: float) -> dict[str, Any]:
         return {
             "model": self.model,
+            "family": self.family,
             "shared": self.shared,
             "overall": self.overall,
             **super()._contents(level),

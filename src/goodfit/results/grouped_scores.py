@@ -15,6 +15,7 @@ from goodfit.findings import Finding
 from goodfit.frozen import Frozen, lazy
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
+from goodfit.metrics.deviances import as_one
 from goodfit.metrics.findings import SCORE_RULES
 from goodfit.metrics.moments import Moments
 from goodfit.metrics.scoring import Scored
@@ -34,7 +35,7 @@ def scores_of(
     count, n_params = len(scored.records), spec.option("n_params")
     ranks = None if n_params is None else np.full(count, float(n_params))
     baseline = spec.option("baseline") if scored.baseline is None else Moments(scored.baseline)
-    moments = Moments(scored.records, ranks, baseline)
+    moments = Moments(scored.records, ranks, baseline, None, scored.family, None, scored.deviances)
     if scored.keys is not None and rows:
         return GroupedScore(moments, spec, rows, scored.keys, scored.findings)
     if count > 1:
@@ -53,7 +54,7 @@ def _score(
 ) -> Score:
     if rows is None:
         return Score(moments, spec)
-    y, predicted, _, selection, _ = rows.compared
+    y, predicted, _, selection, *_ = rows.compared
     return Score(moments, spec, (y, predicted), notes, solution, selection, rows.from_pandas)
 
 
@@ -70,7 +71,7 @@ class Scores(Checkable[Score], Measured[Floats, Ints, Bools]):
         return self.n
 
     def _group_columns(self) -> dict[str, Any]:
-        return self._metric_columns(("n", *SCORE_METRICS))
+        return self._metric_columns(("n", *SCORE_METRICS, *self._further_metrics()))
 
 
 class GroupedScore(Scores):
@@ -114,8 +115,13 @@ class GroupedScore(Scores):
         baseline = (
             Moments(folding.pooled(baseline.records)) if isinstance(baseline, Moments) else baseline
         )
+        family, sums = self.moments.family, self.moments.deviances
         moments = Moments(
-            folding.pooled(self.moments.records), None if rank is None else rank[:1], baseline
+            folding.pooled(self.moments.records),
+            None if rank is None else rank[:1],
+            baseline,
+            family=family,
+            deviances=sums and as_one(family, sums),
         )
         spec = self.spec._replace(roles=self.spec.roles._replace(by=()))
         return _score(moments, spec, self._rows, partial(self._rows.pooled, moments), self._notes)

@@ -34,8 +34,8 @@ class Assessed(Measured[float, int, bool]):
 
     @property
     def weights(self) -> str | None:
-        """The column or expression that gave the weights."""
-        weights = self._selection and self._selection.weights
+        """The column or expression that gave the weights, or the known errors."""
+        weights = self._selection and (self._selection.weights or self._selection.following)
         return weights.name if weights else None
 
     @property
@@ -146,11 +146,17 @@ class Score(Assessed):
         return (*self._notes, *findings_of(SCORE_RULES, self.moments), *dropped)
 
     def _contents(self, level: float) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("n", *SCORE_METRICS)}
+        return {
+            name: getattr(self, name)
+            for name in ("n", *SCORE_METRICS, "family", *self._further_metrics(True))
+        }
 
     def _tables(self, level: float) -> Tables:
         return {"model": self._model_columns}
 
     def _model_columns(self) -> dict[str, Any]:
         codes = ", ".join(dict.fromkeys(finding.code for finding in self.findings))
-        return {**self._metric_columns(("n", *SCORE_METRICS)), "findings": [codes]}
+        return {
+            **self._metric_columns(("n", *SCORE_METRICS, *self._further_metrics())),
+            "findings": [codes],
+        }

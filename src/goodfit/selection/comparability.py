@@ -1,6 +1,7 @@
 """Whether fits have the same rows, response and weights, as a comparison needs."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -9,6 +10,8 @@ from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError
+from goodfit.families.observations import SUCCESSES, trials_of
+from goodfit.families.terms import prior_weights
 from goodfit.inference.bands import measured_column
 from goodfit.models.quantity import Quantity, column_quantity
 from goodfit.solvers.solution import Solution
@@ -23,6 +26,22 @@ def in_step(a: Rows, of_a: Quantity, b: Rows, of_b: Quantity) -> bool:
     return a.quick and b.quick and np.array_equal(of_a(a.gather()), of_b(b.gather()))
 
 
+def _with_successes(column: str, chunk: Chunk) -> Chunk:
+    return chunk.with_values({column: chunk.values[SUCCESSES]}).with_weights(
+        prior_weights(chunk) / trials_of(chunk)
+    )
+
+
+def _as_observed(solution: Solution) -> Rows:
+    """Return the rows as they were given: with counts of successes, not their proportions."""
+    rows = solution.rows
+    return (
+        rows.mapped(partial(_with_successes, solution.response.name))
+        if rows.selection.trials
+        else rows
+    )
+
+
 def share_weights(solutions: Iterable[Solution]) -> bool:
     """Return whether the weights are the same, apart from a common factor."""
 
@@ -35,7 +54,7 @@ def share_weights(solutions: Iterable[Solution]) -> bool:
 
         return rows.checked().fingerprint(relative)
 
-    distinct = {solution.rows for solution in solutions}
+    distinct = set(map(_as_observed, solutions))
     return len(distinct) == 1 or len(set(map(fingerprint, distinct))) == 1
 
 
@@ -96,7 +115,9 @@ def share_a_scale(solutions: Mapping[str, Solution]) -> bool:
     (first_name, first), *others = solutions.items()
 
     def agrees(other: Solution, quantity: Callable[[Solution], Quantity]) -> bool:
-        return _same_values(first.rows, quantity(first), other.rows, quantity(other))
+        return _same_values(
+            _as_observed(first), quantity(first), _as_observed(other), quantity(other)
+        )
 
     if all(agrees(other, attrgetter("response")) for _, other in others):
         return True

@@ -15,12 +15,14 @@ from goodfit.data.numbers import as_floats
 from goodfit.data.ordering import order_name, with_column, with_order
 from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError, counted
+from goodfit.families.observations import TRIALS, trials_of
+from goodfit.families.terms import prior_weights
 from goodfit.findings import Finding
 from goodfit.inference.bands import measured_column, original_scale
 from goodfit.kernels.moments import Records
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import folding
-from goodfit.metrics.moments import Moments
+from goodfit.metrics import deviances, folding, likelihood
+from goodfit.metrics.moments import Deviances, Moments
 from goodfit.selection import folds as plans
 from goodfit.selection.comparability import share_weights
 from goodfit.selection.folds import Folds
@@ -45,7 +47,24 @@ def cross_validate(
     found = [kinds.CROSS_VALIDATED.found(f"{plan.description}.", folds=plan.count - plan.forward)]
     if records["missing"][0]:
         found.insert(0, _not_predictable(solution, plan, failed, int(records["missing"][0])))
-    return _all_or_nothing(records), [*found, *solution.general_findings]
+    moments, family = _all_or_nothing(records), solution.family
+    if family.has_deviance and not family.is_least_squares and moments.weight[0] > 0:
+        sums = rows.fold(
+            partial(_deviances, solution, plan, errors), partial(deviances.merged, family)
+        )
+        moments = replace(moments, family=family, deviances=sums)
+    return moments, [*found, *solution.general_findings]
+
+
+def _deviances(
+    solution: Solution, plan: Folds, errors_of: Callable[[Chunk], Floats], chunk: Chunk
+) -> Deviances:
+    mu = solution.response(chunk) - errors_of(chunk)
+    if plan.forward:
+        later = np.flatnonzero(plan.of(chunk))
+        chunk, mu = chunk.take(later), mu[later]
+    further = likelihood.further(solution.moments)
+    return deviances.fold_deviances(solution.family, solution.response(chunk), mu, further, chunk)
 
 
 def _plan(
@@ -166,6 +185,10 @@ def _common(
     chunk: Chunk,
 ) -> Records:
     y, errors = solution.response(chunk), errors_of(chunk)
+    if TRIALS in chunk.values:
+        # In successes, which any other family predicts too.
+        y, errors = y * trials_of(chunk), errors * trials_of(chunk)
+        chunk = chunk.with_weights(prior_weights(chunk) / trials_of(chunk))
     if not (same_scale or solution.response.expression.bare_column):
         predicted = original_scale(solution, y - errors, chunk)
         y = as_floats(chunk.values[measured_column(solution)])

@@ -7,14 +7,20 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.arrays import Bools, Floats
 from goodfit.errors import listed, quoted
+from goodfit.families.normal import KNOWN_ERRORS
 from goodfit.findings import Finding, Severity
+from goodfit.metrics import likelihood
 from goodfit.rules import Described, Flags, Rule
 from goodfit.selection.ranking import CRITERION_NAMES, Ranking
 from goodfit.solvers.given import GivenSolution
 
 
 def _rows_needed(ranking: Ranking, model: int) -> Floats:
-    return ranking.moments[model].p + {"aicc": 3, "cv": 2}.get(ranking.criterion, 1)  # type: ignore[no-any-return]
+    t = ranking.moments[model]
+    corrected = ranking.criterion == "aicc" and t.family != KNOWN_ERRORS
+    return np.asarray(
+        t.p + 2 if ranking.criterion == "cv" else likelihood.charged(t) + 2 * corrected
+    )
 
 
 def _failed(ranking: Ranking, model: int) -> Bools:
@@ -106,6 +112,21 @@ def general_findings(ranking: Ranking, same_weights: bool) -> list[Finding]:
                 f"The responses differ ({listed(scales)}); {how} on the original scale.",
                 advice="Compare rmse_original; sigma and R² are each on their own model's scale.",
                 responses=scales,
+            )
+        )
+    if (
+        ranking.as_counts
+        and ranking.cv_errors is None
+        and not all(s.family.is_discrete for s in solutions)
+    ):
+        message = (
+            "y is whole numbers, so a continuous model is scored by the probability that it "
+            "gives to y ± ½."
+        )
+        found.append(
+            kinds.READ_AS.found(
+                message,
+                advice="That makes the criteria comparable; they can differ from a fit's own.",
             )
         )
     if not same_weights:

@@ -23,8 +23,9 @@ _LEAST_INFORMATION = 1e-12
 
 def is_refitted(solution: Solution, folds: Folds) -> bool:
     """Return whether each fold takes a fit of its own. Knots and means follow the training rows."""
+    iterated = not solution.is_linear or solution.rows.selection.following is not None
     return solution.is_fitted and (
-        not solution.mean.is_linear or (solution.mean.learns_span and not folds.single_rows)
+        iterated or (solution.mean.learns_span and not folds.single_rows)
     )
 
 
@@ -34,10 +35,10 @@ def held_out_errors(solution: Solution, rows: Rows, folds: Folds) -> Callable[[C
         return partial(_curve_errors, solution, folds, _curve_params(solution, rows, folds))
     if not solution.is_fitted:
         solution.refit(rows)  # refuses, and says why
-    if folds.single_rows:
-        return partial(_left_out_errors, solution)
     if is_refitted(solution, folds):
         return partial(_refitted_errors, folds, _refits(solution, rows, folds))
+    if folds.single_rows:
+        return partial(_left_out_errors, solution)
     return partial(_linear_errors, solution, folds, _linear_steps(solution, rows, folds))
 
 
@@ -139,6 +140,6 @@ def _curve_params(solution: CurveSolution, rows: Rows, folds: Folds) -> Floats:
 
 def _curve_errors(solution: CurveSolution, folds: Folds, params: Floats, chunk: Chunk) -> Floats:
     own = params[folds.of(chunk), group_of_rows(chunk.starts)]
-    predicted = solution.mean.value(chunk, list(own.T.copy()))
+    predicted = solution.family.within_range(solution.mean.value(chunk, list(own.T.copy())))
     usable = np.isfinite(predicted) & ~np.isnan(own).any(axis=1)
     return np.where(usable, solution.response(chunk) - predicted, np.nan)

@@ -8,14 +8,21 @@ import numpy as np
 
 from goodfit.arrays import Bools, Floats, Ints, anywhere
 from goodfit.data.labels import Labels
+from goodfit.errors import GoodfitError
 from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.metrics.metric import METRICS
 from goodfit.metrics.moments import Moments
-from goodfit.selection.comparability import check_same_rows, share_a_scale
+from goodfit.selection.comparability import check_same_rows, share_a_scale, share_weights
 from goodfit.selection.cross_validation import comparable_errors
-from goodfit.selection.scales import log_jacobian, whole_model
+from goodfit.selection.scales import (
+    is_whole_numbers,
+    log_jacobian,
+    loglik_of_counts,
+    on_fitted_weights,
+    whole_model,
+)
 from goodfit.solvers.solution import Solution
 
 CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
@@ -30,6 +37,7 @@ class Ranking:
     cv_errors: Floats | None
     solutions: Mapping[str, Solution]
     same_scale: bool  # of the responses
+    as_counts: bool  # continuous models are scored by the probability of y ± ½
 
     @classmethod
     def of(cls, criterion: str, solutions: Mapping[str, Solution], whole: bool) -> "Ranking":
@@ -38,17 +46,41 @@ class Ranking:
         same_scale, each = share_a_scale(solutions), list(solutions.values())
         moments = [whole_model(s) if whole and len(s) > 1 else s.moments for s in each]
         errors = comparable_errors(each, same_scale, whole) if criterion == "cv" else None
-        for place, solution in enumerate(() if same_scale else each):
-            jacobian = log_jacobian(solution, strict=criterion != "cv")
-            logs = moments[place].sum_log_weights + 2 * (jacobian.sum() if whole else jacobian)
-            moments[place] = replace(moments[place], log_weights=logs)
-        return cls(criterion, tuple(moments), errors, solutions, same_scale)
+        mixed = not same_scale or len({solution.family for solution in each}) > 1
+        as_counts = mixed and is_whole_numbers(each[0])
+        if not as_counts and len({solution.family.is_discrete for solution in each}) > 1:
+            raise GoodfitError(
+                "A probability and a density cannot be compared unless y is whole numbers. "
+                "Compare the counts themselves."
+            )
+        for place, solution in enumerate(each):
+            own, added = (
+                moments[place],
+                (lambda values: values.sum(keepdims=True)) if whole else np.asarray,
+            )
+            if (honest := on_fitted_weights(solution)) is not None and not share_weights(each):
+                loglik = likelihood.loglik(whole_model(solution, honest) if whole else honest)
+            elif (
+                as_counts and not solution.family.is_discrete and solution.moments.rank is not None
+            ):
+                pooled = solution.family.is_least_squares and len(own) < len(solution)
+                loglik = added(
+                    loglik_of_counts(
+                        solution, likelihood.further(own if pooled else solution.moments)
+                    )
+                )
+            elif not same_scale:
+                loglik = likelihood.loglik(own) + added(log_jacobian(solution, criterion != "cv"))
+            else:
+                continue
+            moments[place] = replace(own, compared_loglik=loglik + 0 * own.weight)
+        return cls(criterion, tuple(moments), errors, solutions, same_scale, as_counts)
 
     def group(self, index: int, solutions: Mapping[str, Solution]) -> "Ranking":
         one = slice(index, index + 1)
         errors = None if self.cv_errors is None else self.cv_errors[one]
-        return Ranking(
-            self.criterion, tuple(t[one] for t in self.moments), errors, solutions, self.same_scale
+        return replace(
+            self, moments=tuple(t[one] for t in self.moments), cv_errors=errors, solutions=solutions
         )
 
     @property
@@ -84,11 +116,19 @@ class Ranking:
         return np.asarray(self.ranked.sum(axis=1) >= 2)
 
     @lazy
-    def deltas(self) -> Floats:
-        values = self.values
-        exact = (
-            np.column_stack([metrics.is_exact(moments) for moments in self.moments]) & self.ranked
+    def exact(self) -> Bools:
+        """Which fits have no scatter left, and so a likelihood without bound."""
+        bounded = [
+            self.cv_errors is None and (self.as_counts or t.family.known_dispersion)
+            for t in self.moments
+        ]
+        return np.asarray(
+            np.column_stack([metrics.is_exact(t) for t in self.moments]) & ~np.array(bounded)
         )
+
+    @lazy
+    def deltas(self) -> Floats:
+        values, exact = self.values, self.exact & self.ranked
         with np.errstate(all="ignore"):
             if exact.any():
                 # Rounding must not choose among exact fits: their likelihoods tie.
@@ -99,7 +139,9 @@ class Ranking:
                     else 1e-300 * k
                 )
                 values = np.where(
-                    exact, penalty, np.where(exact.any(axis=1)[:, None], values + np.inf, values)
+                    exact,
+                    penalty,
+                    np.where(exact.any(axis=1, keepdims=True), values + np.inf, values),
                 )
                 values = np.where(self.ranked & np.isnan(values), np.inf, values)
             deltas = values - np.fmin.reduce(values, axis=1, keepdims=True)
@@ -128,8 +170,7 @@ class Ranking:
             if self.cv_errors is None
             else 0.02 * np.fmin.reduce(self.values, axis=1, keepdims=True)
         )
-        exact = np.column_stack([metrics.is_exact(moments) for moments in self.moments])
-        return np.asarray((self.deltas < margin) & ~(exact & (self.deltas > 0)))
+        return np.asarray((self.deltas < margin) & ~(self.exact & (self.deltas > 0)))
 
     def table(self) -> dict[str, Any]:
         """Return a row for each group and model, the best of each group first."""
@@ -137,12 +178,14 @@ class Ranking:
         def arranged(values: Floats) -> Any:
             return np.take_along_axis(values, self.order, axis=1).ravel()
 
-        k = self.column("rank") + np.array([len(t.family.further_params) for t in self.moments])
+        k = np.column_stack([likelihood.charged(t) for t in self.moments])
         columns = {"n": self.column("n"), "k": k}
         columns |= {name: self.column(name) for name in ("loglik", "aic", "aicc", "bic")}
         if self.cv_errors is not None:
             columns["cv_rmse"] = self.cv_errors
         columns |= {"delta": self.deltas, "weight": self.weights}
         columns |= {name: self.column(name) for name in ("sigma", "rmse", "r2", "r2_adjusted")}
+        if any(t.deviances for t in self.moments):
+            columns["r2_deviance"] = self.column("r2_deviance")
         models = Labels(self.order.ravel(), np.array(self.names, object))
         return {"model": models} | {name: arranged(values) for name, values in columns.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NoReturn
 
 import numpy as np
@@ -14,13 +15,16 @@ from goodfit.data.numbers import as_floats, origin_of
 from goodfit.data.rows import Rows, read_rows
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
+from goodfit.families.family import Family
+from goodfit.families.normal import GAUSSIAN
 from goodfit.kernels.moments import Records
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import folding
+from goodfit.metrics import deviances, folding
 from goodfit.metrics.moments import Moments
 from goodfit.metrics.scoring import Compared
 from goodfit.models.mean import Predictions
 from goodfit.models.quantity import column_quantity
+from goodfit.solvers.reweighting import deviances_of
 from goodfit.solvers.solution import Solution
 
 
@@ -39,15 +43,25 @@ class GivenSolution(Solution):
         return as_floats(y, origin) - as_floats(f, origin)
 
 
-def _refuse(model: str, *_: object) -> NoReturn:
+def _refuse(model: str, *_: object, **__: object) -> NoReturn:
     raise GoodfitError(
         f"{model} was fitted elsewhere, so goodfit cannot fit it again. Cross-validate it "
         "with its own library, and score the held-out predictions."
     )
 
 
+def _column(name: str, chunk: Chunk, groups: slice) -> Floats:
+    return as_floats(chunk.values[name])
+
+
 def given_solution(
-    model: str, rows: Rows, y: str, predicted: str, params: Mapping[str, float] | None = None
+    model: str,
+    rows: Rows,
+    y: str,
+    predicted: str,
+    params: Mapping[str, float] | None = None,
+    family: Family = GAUSSIAN,
+    further: float = np.nan,
 ) -> GivenSolution:
     def fold(chunk: Chunk) -> Records:
         return folding.fold_sorted(
@@ -55,7 +69,11 @@ def given_solution(
         )
 
     groups, params = len(rows.n), params or {}
-    moments = Moments(rows.fold(fold, folding.merged), None, None, rows.counts.log_weights)
+    moments = Moments(rows.fold(fold, folding.merged), None, None, rows.counts.log_weights, family)
+    if not family.is_least_squares:
+        means, each = partial(_column, predicted), np.full(groups, further)
+        sums = partial(deviances_of, family, column_quantity(y), means, each, None)
+        moments.deviances = rows.fold(sums, partial(deviances.merged, family))
     values = np.tile(np.array(list(params.values()), float), (groups, 1))
     mean, factor = Predictions(predicted, tuple(params)), np.zeros((groups, 0, len(params)))
     return GivenSolution(model, column_quantity(y), mean, rows, values, factor, moments, _refuse)
@@ -94,10 +112,11 @@ class ScoredRows:
     def _solution(
         self, source: Source | None, by: tuple[str, ...], loaded: Chunk | None
     ) -> Solution:
-        y, predicted, _, selection, _ = self.compared
-        return given_solution(
-            predicted, read_rows(source, replace(selection, by=by), loaded), y, predicted
-        )
+        y, predicted, _, selection, _, family = self.compared
+        rows = read_rows(source, replace(selection, by=by), loaded)
+        if selection.trials:
+            rows = rows.mapped(self.compared.observed)
+        return given_solution(predicted, rows, y, predicted, None, family)
 
 
 def _unchanged(solution: Solution, groups: Ints | slice, before: Moments) -> Solution:

@@ -28,5 +28,6 @@ def refit_each(solution: Solution, chunk: Chunk, counts: Ints) -> Solution:
     selections, rows = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(chunk))
     stack = chunk.take(rows)
     labels = {**stack.labels, _SELECTION: Labels(selections, np.arange(len(counts)))}
-    selection = replace(solution.rows.selection, by=(_SELECTION,))
+    # The rows have their weights already.
+    selection = replace(solution.rows.selection, by=(_SELECTION,), weights=None)
     return solution.refit(read_rows(None, selection, replace(stack, labels=labels)))

@@ -14,7 +14,11 @@ from goodfit import findings as kinds
 from goodfit.arrays import Bools, Floats, everywhere, lengths
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
-from goodfit.errors import quoted
+from goodfit.families.distributions import special
+from goodfit.families.family import Family
+from goodfit.families.links import IDENTITY, Link
+from goodfit.families.observations import trials_of
+from goodfit.families.terms import LEAST_FLOOR, per_row, prior_weights, terms
 from goodfit.findings import Finding
 from goodfit.frozen import lazy
 from goodfit.kernels.segments import Piece, piece_rows, pieces
@@ -24,7 +28,7 @@ from goodfit.metrics.findings import FIT_RULES
 from goodfit.metrics.moments import Moments
 from goodfit.models.mean import MeanFunction
 from goodfit.models.quantity import Quantity
-from goodfit.rules import Described, Flags, Rule, findings_of, flags_of
+from goodfit.rules import Flags, Rule, findings_of, flags_of
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,13 @@ class Solution:
     moments: Moments
     solver: Callable[..., "Solution"]  # takes the first four fields
     sandwich: Sandwich | None = field(default=None, kw_only=True)
+    settled: Bools | None = field(default=None, kw_only=True)  # None where nothing is iterated
+    floor: float = field(default=LEAST_FLOOR, kw_only=True)  # see `reweighting`
+    # Under weights that name the response: by how many errors they shift the worst estimate.
+    weight_bias: Floats | None = field(default=None, kw_only=True)
 
     rules: ClassVar[tuple[Rule[Any], ...]] = ()
+    is_linear: ClassVar[bool] = False  # in y, so that the algebra of least squares is exact
     is_fitted: ClassVar[bool] = True  # here, so that it is known how each row moved it
 
     def __len__(self) -> int:
@@ -63,8 +72,16 @@ class Solution:
         return self.mean.params
 
     @property
+    def family(self) -> Family:
+        return self.moments.family
+
+    @property
+    def link(self) -> Link:
+        return IDENTITY
+
+    @property
     def converged(self) -> Bools:
-        return self.rows.n > 0
+        return self.rows.n > 0 if self.settled is None else self.settled
 
     @property
     def estimates(self) -> Floats:
@@ -115,9 +132,11 @@ class Solution:
         parts["rows"] = self.rows.group(index)
         return replace(self, **parts)
 
-    def refit(self, rows: Rows, response: Quantity | None = None) -> "Solution":
+    def refit(self, rows: Rows, response: Quantity | None = None, **changes: Any) -> "Solution":
         """Return the same model fitted afresh to other rows, or to another response."""
-        return self.solver(self.model, response or self.response, self._mean_for(rows), rows)
+        return self.solver(
+            self.model, response or self.response, self._mean_for(rows), rows, **changes
+        )
 
     def _mean_for(self, rows: Rows) -> MeanFunction:
         return self.mean
@@ -147,20 +166,57 @@ class Solution:
         used = factor.any(axis=0)
         return np.asarray(self.mean.jacobian(chunk, self.params[group])[used].T @ factor[:, used].T)
 
-    def working_weights(self, chunk: Chunk) -> Floats | None:
-        return self.moments.family.working_weights(chunk.weights)
+    def means(self, chunk: Chunk, group: int | None) -> Floats:
+        """Return one group's predictions for all the rows; for None, each row's own group's."""
+        if group is None or len(self) == 1:
+            return self.predict(chunk)
+        return self.family.within_range(self.mean.value(chunk, self.params[group]))
 
-    def weighted(self, values: Floats, chunk: Chunk) -> Floats:
+    def terms(self, wanted: str, chunk: Chunk, group: int | None = None) -> Floats:
+        """Return a formula in the family's own terms for each row."""
+        further = likelihood.further(self.moments)
+        a = per_row(further, chunk) if group is None else float(further[group])
+        given = {
+            "y": self.response(chunk),
+            "mu": self.means(chunk, group),
+            "w": prior_weights(chunk),
+        }
+        return np.asarray(terms(self.family, None, (wanted,), len(chunk), a=a, **given)[0])
+
+    def working_weights(self, chunk: Chunk, group: int | None = None) -> Floats | None:
+        return (
+            chunk.weights
+            if self.family.is_least_squares
+            else self.terms("information", chunk, group)
+        )
+
+    def weighted(self, values: Floats, chunk: Chunk, group: int | None = None) -> Floats:
         """Return the rows of `values` times the roots of their working weights."""
-        weights = self.working_weights(chunk)
+        weights = self.working_weights(chunk, group)
         return values if weights is None else np.asarray((values.T * np.sqrt(weights)).T)
 
     def weighted_q(self, chunk: Chunk, group: int = 0) -> Floats:
-        return self.weighted(self.q(chunk, group), chunk)
+        return self.weighted(self.q(chunk, group), chunk, group)
 
     def pearson_residuals(self, chunk: Chunk) -> Floats:
         """Return the residuals, weighted so that a sound model's have one spread throughout."""
+        if not self.family.is_least_squares:
+            return self.terms("pull/sqrt(information)", chunk)
         return self.weighted(self.residuals(chunk), chunk)
+
+    def quantile_residuals(self, chunk: Chunk) -> Floats:
+        """Return Dunn and Smyth's (1996) residuals, which are normal if the model is right."""
+        further, mu = per_row(likelihood.further(self.moments), chunk), self.predict(chunk)
+        with np.errstate(all="ignore"):
+            below, above = self.family.tails(
+                self.response(chunk), mu, prior_weights(chunk), further, trials_of(chunk)
+            )
+        if self.family.is_discrete:
+            # A count stands for a range of chances, within which it is put at random.
+            own, share = np.maximum(1 - below - above, 0), np.random.default_rng(0).random(len(mu))
+            below, above = below + share * own, above + (1 - share) * own
+        size = -special().ndtri(np.maximum(np.minimum(below, above), 1e-300))
+        return np.asarray(np.where(below < above, -size, size))
 
     def leverage(self, chunk: Chunk, group: int = 0) -> Floats:
         return self.by_rows(lambda part: leverage_of(self.weighted_q(part, group)), chunk)
@@ -197,15 +253,14 @@ class Solution:
             return np.zeros(self.params.shape, bool)
         return lengths(self.covariance_root, 1) < 1e-7 * self._classical_errors
 
+    def spread(self, q: Floats) -> Floats:
+        """Return the first group's standard error along each of these rows of Q."""
+        if self.sandwich:
+            return lengths(q @ self.sandwich.mixing[0].T, 1)
+        return np.asarray(lengths(q, 1) * likelihood.scale(self.moments)[0])
+
     def prediction_errors(self, chunk: Chunk) -> Floats:
-        """Return the standard error of the first group's curve at each row."""
-
-        def errors(part: Chunk) -> Floats:
-            if self.sandwich:
-                return lengths(self.q(part) @ self.sandwich.mixing[0].T, 1)
-            return np.asarray(lengths(self.q(part), 1) * likelihood.scale(self.moments)[0])
-
-        return self.by_rows(errors, chunk)
+        return self.by_rows(lambda part: self.spread(self.q(part)), chunk)
 
     def pieces(self, chunk: Chunk) -> list[Piece]:
         return pieces(chunk.starts, piece_rows(len(self.names)))
@@ -223,7 +278,7 @@ class Solution:
     @lazy
     def flags(self) -> Flags:
         return [
-            *flags_of((*self.rules, *_ROBUST_RULES), self),
+            *flags_of(self.rules, self),
             *flags_of(FIT_RULES, self.moments),
             (kinds.ROWS_DROPPED, self.rows.counts.dropped > 0),
         ]
@@ -231,7 +286,7 @@ class Solution:
     @lazy
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
-        own = findings_of((*self.rules, *_ROBUST_RULES), self)
+        own = findings_of(self.rules, self)
         return (*own, *findings_of(FIT_RULES, self.moments), *self.general_findings)
 
     @property
@@ -246,37 +301,6 @@ class Solution:
                 message = f"The dates in {name!r} count days since 1970-01-01."
                 found.append(kinds.READ_AS.found(message, column=name))
         return found
-
-
-def _has_no_robust_errors(solution: Solution) -> Any:
-    sandwich = solution.sandwich
-    if sandwich is None or sandwich.kind not in ("HC2", "HC3"):
-        return False
-    return np.isnan(sandwich.mixing).any(axis=(1, 2)) & (sandwich.df > 0) & solution.converged
-
-
-def _without_scatter(solution: Solution) -> Described:
-    names = solution.named(solution.without_scatter)
-    message = (
-        f"A robust error is undefined for {quoted(names)}: the model fits the one row or cluster "
-        "that it would come from."
-    )
-    return message, {"parameters": names}
-
-
-_ROBUST_RULES: tuple[Rule[Solution], ...] = (
-    Rule(
-        kinds.INFLUENTIAL_POINT,
-        _has_no_robust_errors,
-        lambda _: ("A row has leverage 1, so HC2 and HC3 errors are undefined; HC1 is not.", {}),
-    ),
-    Rule(kinds.TOO_FEW_ROWS, lambda s: s.without_scatter.any(axis=1), _without_scatter),
-    Rule(
-        kinds.TOO_FEW_ROWS,
-        lambda s: s.sandwich is not None and s.sandwich.kind == "cluster" and s.sandwich.df == 0,
-        lambda _: ("All rows are in one cluster; cluster-robust errors need at least two.", {}),
-    ),
-)
 
 
 def leverage_of(q: Floats) -> Floats:

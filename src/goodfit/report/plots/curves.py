@@ -66,13 +66,16 @@ def _can_weigh_new_rows(solution: Solution) -> bool:
 
 
 def _ribbons(ax: Axes, x: Floats, found: Bands, colour: str, both: bool) -> Entries:
-    f, entries = found.predicted, []
-    ribbons = [(found.confidence, 0.25, "confidence"), (found.prediction, 0.1, "prediction")]
-    for half, alpha, name in ribbons[: 1 + both]:
-        if np.isfinite(half).any():
+    entries = []
+    ribbons = [
+        ((found.low, found.high), 0.25, "confidence"),
+        ((found.prediction_low, found.prediction_high), 0.1, "prediction"),
+    ]
+    for ends, alpha, name in ribbons[: 1 + both]:
+        if np.isfinite(ends).any():
             # The outline keeps a band in sight on top of a density.
             shades: Any = {"facecolor": (colour, alpha), "edgecolor": (colour, 0.45)}
-            ribbon = ax.fill_between(x, f - half, f + half, linewidth=0.5, **shades)
+            ribbon = ax.fill_between(x, *ends, linewidth=0.5, **shades)
             entries.append((ribbon, f"{digits.level(found.level)} {name}"))
     return entries
 
@@ -137,7 +140,11 @@ def levels(scene: Scene, title: str, canvas: Canvas) -> None:
     firsts = scene.chunk.take(np.array([cell.rows[0] for cell in cells]))
     found = bands(solution, firsts, canvas.level)
     means = ax.errorbar(
-        found.predicted, np.arange(len(cells)) + 0.14, xerr=found.confidence, fmt="D", color=BLUE
+        found.predicted,
+        np.arange(len(cells)) + 0.14,
+        xerr=np.abs([found.low, found.high] - found.predicted),
+        fmt="D",
+        color=BLUE,
     )
     name_rows(ax, [cell.name for cell in cells])
     name_axes(ax, scene.result.response, ", ".join(solution.mean.predictors.labels), 24)

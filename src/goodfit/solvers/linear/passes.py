@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from goodfit.metrics import folding
 from goodfit.models.design import Design
 from goodfit.models.quantity import Quantity
 
-_NO_GRADIENTS = np.empty((0, 0))
+NO_GRADIENTS = np.empty((0, 0))
 
 
 class Products(NamedTuple):
@@ -48,7 +48,7 @@ class Misfit(NamedTuple):
         return Misfit(folding.merged(self.records, other.records), self.gradients + other.gradients)
 
 
-State = TypeVar("State", Products, Misfit)
+State = TypeVar("State", bound=Any)  # a named tuple of arrays, with `merged`
 
 
 def _store(starts: Ints, total: State, piece: Piece, state: State) -> None:
@@ -86,7 +86,7 @@ class Coordinates:
         """What each working column has lost already, before its shift."""
         return np.array((0.0, *self.design.origins.tolist(), self.response.origin))
 
-    def _in_pieces(
+    def in_pieces(
         self, fold: Callable[..., State], total: State, chunk: Chunk, *arrays: Floats
     ) -> State:
         """Fold many rows a piece at a time, each with its own groups' part of the `arrays`."""
@@ -103,7 +103,7 @@ class Coordinates:
         groups, columns = self.shifts.shape
         state = Products.zeros(groups, columns)
         if len(chunk.rows.ids) > piece_rows(columns):
-            return self._in_pieces(partial(Coordinates.products, exact=exact), state, chunk, scales)
+            return self.in_pieces(partial(Coordinates.products, exact=exact), state, chunk, scales)
         x, y = self.design.matrix(chunk), contiguous(self.response.from_origin(chunk))
         frame, blocks = (chunk.starts, self.shifts, scales), cross_products.block_space.of(columns)
         cross_products.fold(x, y, contiguous(chunk.weights), *frame, exact, *state, *blocks)
@@ -123,7 +123,7 @@ class Coordinates:
         gradients = np.zeros((groups, columns * with_gradients))
         if len(chunk.rows.ids) > piece_rows(columns):
             fold = partial(Coordinates.misfit, with_gradients=with_gradients)
-            return self._in_pieces(fold, Misfit(empty_records(groups), gradients), chunk, high, low)
+            return self.in_pieces(fold, Misfit(empty_records(groups), gradients), chunk, high, low)
         y = contiguous(self.response.from_origin(chunk))
         e = self._combine(high, low, chunk, y, gradients)
         return Misfit(
@@ -143,7 +143,7 @@ class Coordinates:
             )
             own = Coordinates(self.design, self.response, self.shifts[groups])
             out[piece.rows] = own._combine(
-                high[groups], low[groups], part, contiguous(y), _NO_GRADIENTS
+                high[groups], low[groups], part, contiguous(y), NO_GRADIENTS
             )
 
         run_tasks(fill, pieces(chunk.starts, piece_rows(self.shifts.shape[1])))

@@ -1,7 +1,7 @@
 """A linear model's solution, and what its columns span: aliases, a constant, and new rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,11 +16,13 @@ from goodfit.kernels.elimination import Solved
 from goodfit.metrics.findings import numbers
 from goodfit.models.design import Design
 from goodfit.rules import Described, Rule
+from goodfit.solvers.findings import GENERAL_RULES
 from goodfit.solvers.linear.passes import Coordinates, Products
 from goodfit.solvers.solution import Solution
 
 # About where R calls a column aliased, and where the rounding of float32 data ends up.
 _COLLINEAR_AMPLIFICATION = 3e6
+_UNSETTLED = "Look for fitted values near zero, or try another link or fewer terms."
 
 
 def _nearly_aliased(s: "LinearSolution") -> Bools:
@@ -83,10 +85,20 @@ def _no_intercept(s: "LinearSolution") -> Described:
     return message.format(**found), found
 
 
-_RULES: tuple[Rule["LinearSolution"], ...] = (
+LINEAR_RULES: tuple[Rule["LinearSolution"], ...] = (
+    Rule(
+        kinds.NOT_CONVERGED,
+        lambda s: s.settled is not None and ~s.settled & (s.rows.n > 0),
+        lambda _: (
+            "The reweighting did not settle: the estimates kept changing.",
+            {"advice": _UNSETTLED},
+        ),
+    ),
     Rule(kinds.RANK_DEFICIENT, lambda s: ~s.solved.kept.all(axis=1) & s.converged, _rank_deficient),
     Rule(kinds.COLLINEAR, lambda s: _nearly_aliased(s).any(axis=1), _collinear),
-    Rule(kinds.NO_INTERCEPT, lambda s: ~s.solved.has_constant & s.converged, _no_intercept),
+)
+_NO_INTERCEPT: Rule["LinearSolution"] = Rule(
+    kinds.NO_INTERCEPT, lambda s: ~s.solved.has_constant & s.converged, _no_intercept
 )
 
 
@@ -98,19 +110,19 @@ class LinearSolution(Solution):
     products: Products  # of the scaled working columns
     solved: Solved
 
-    rules = _RULES
+    rules: ClassVar[tuple[Rule[Any], ...]] = (*LINEAR_RULES, _NO_INTERCEPT, *GENERAL_RULES)
+    is_linear = True
 
     @property
     def estimated(self) -> Bools:
-        return self.solved.kept
+        return (
+            self.solved.kept if self.settled is None else self.solved.kept & self.settled[:, None]
+        )
 
     @property
     def estimates(self) -> Floats:
-        return (
-            self.params
-            if everywhere(self.solved.kept)
-            else np.where(self.solved.kept, self.params, np.nan)
-        )
+        known = self.estimated
+        return self.params if everywhere(known) else np.where(known, self.params, np.nan)
 
     @property
     def coordinates(self) -> Coordinates:

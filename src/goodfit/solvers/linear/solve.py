@@ -7,6 +7,8 @@ import numpy as np
 from goodfit.arrays import Floats, anywhere, filled
 from goodfit.data.rows import Rows
 from goodfit.errors import GoodfitError
+from goodfit.families.family import Family
+from goodfit.families.normal import GAUSSIAN
 from goodfit.kernels import elimination
 from goodfit.kernels.elimination import Solved
 from goodfit.kernels.threads import run_tasks
@@ -16,12 +18,13 @@ from goodfit.models.design import Design
 from goodfit.models.quantity import Quantity
 from goodfit.solvers.linear.passes import Coordinates, Misfit, Products
 from goodfit.solvers.linear.solution import LinearSolution
+from goodfit.solvers.solution import Solution
 
 # Below this many multiplications per group, the exact products cost less than a second thought.
-_ALWAYS_EXACT = 3e6
+ALWAYS_EXACT = 3e6
 # Products summed in float64 lose the square of this in the standard errors, and far less in the
 # refined coefficients: no more than rounding the data themselves does.
-_MOST_AMPLIFICATION = 300
+MOST_AMPLIFICATION = 300
 
 
 def solve_products(
@@ -54,15 +57,22 @@ def solve_products(
     return solved, all(found)
 
 
-def solve_linear(model: str, response: Quantity, design: Design, rows: Rows) -> LinearSolution:
+def solve_linear(
+    model: str,
+    response: Quantity,
+    design: Design,
+    rows: Rows,
+    family: Family = GAUSSIAN,
+    earlier: Solution | None = None,
+) -> LinearSolution:
     coordinates, n = Coordinates.at_first_rows(design, response, rows), rows.counts.n
     shifts, p = coordinates.shifts, len(design.params)
     origins, scales = coordinates.origins, filled(shifts.shape, 1.0)
-    exact = max(n.tolist()) * len(origins) ** 2 < _ALWAYS_EXACT
+    exact = max(n.tolist()) * len(origins) ** 2 < ALWAYS_EXACT
     state = rows.fold(partial(coordinates.products, scales, exact), Products.merged)
     solved, in_range = solve_products(state, shifts, origins, scales, p)
-    if not (in_range and (exact or (solved.amplification[n > 0] <= _MOST_AMPLIFICATION).all())):
-        exact, scales = True, scales if in_range else _scales_for(state.largest)
+    if not (in_range and (exact or (solved.amplification[n > 0] <= MOST_AMPLIFICATION).all())):
+        exact, scales = True, scales if in_range else scales_for(state.largest)
         state = rows.fold(partial(coordinates.products, scales, exact), Products.merged)
         solved = solve_products(state, shifts, origins, scales, p)[0]
 
@@ -76,7 +86,7 @@ def solve_linear(model: str, response: Quantity, design: Design, rows: Rows) -> 
         solved.params[:] += np.einsum("gj,gjk->gk", steps, solved.covariance_factor)
         solved.residual_low[:, :-1] -= np.einsum("gj,gjk->gk", steps, solved.basis)
     moments = Moments(
-        folding.moved(records, response.origin), solved.rank, None, rows.counts.log_weights
+        folding.moved(records, response.origin), solved.rank, None, rows.counts.log_weights, family
     )
     fields = (
         model,
@@ -86,12 +96,12 @@ def solve_linear(model: str, response: Quantity, design: Design, rows: Rows) -> 
         solved.params,
         solved.covariance_factor,
         moments,
-        solve_linear,
+        solve_linear if family is GAUSSIAN else partial(solve_linear, family=family),
     )
     return LinearSolution(*fields, shifts, scales, state, solved)
 
 
-def _scales_for(sizes: Floats) -> Floats:
+def scales_for(sizes: Floats) -> Floats:
     """Return powers of two that bring the columns into range."""
     if not np.isfinite(sizes).all():
         raise GoodfitError("A column of the design overflows float64. Rescale the variables.")

@@ -47,6 +47,9 @@ class Minima(NamedTuple):
             params, converged, factor, unidentified, measured, extreme, rank, replaced, promise
         )
 
+    def at(self, groups: Bools) -> "Minima":
+        return Minima._make(array[groups] for array in self)
+
     def put(self, groups: Ints | Bools | slice, other: "Minima") -> None:
         for target, values in zip(self, other, strict=True):
             target[groups] = values

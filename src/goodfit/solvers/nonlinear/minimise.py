@@ -1,6 +1,7 @@
 """From whatever is known about the start to each group's minimum."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,16 @@ _FIRST_TRY, _FROM_A_START = Effort(100, 0, 1e-11), Effort(300, 1, 1e-11)
 _PROJECTED, _LAST_TRY = Effort(400, 400, 1e-7), Effort(1500, 1500, 1e-11)
 
 
+class Resume(NamedTuple):
+    """Each group's minimum under other weights, from which to go on."""
+
+    params: Floats
+    search: bool = False  # for a better minimum, if this one is doubtful
+
+    def of(self, groups: Any) -> "Resume":
+        return Resume(self.params[groups], self.search)
+
+
 def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
     """Descend to the end, and leave each group in its canonical form."""
     jobs = problem.descend(groups, starts, effort, factors=True)
@@ -62,13 +73,17 @@ def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
         target[places] = values
 
 
-def minimise(problem: InMemory) -> Minima:
+def minimise(problem: InMemory, resume: Resume | None = None) -> Minima:
     curve, groups = problem.curve, np.arange(len(problem.sizes))
+    if resume and not resume.search:
+        return identify(problem, _finish(problem, groups, resume.params))
     seeds = guesses(problem)
+    if resume:
+        seeds = np.concatenate([np.nan_to_num(resume.params[:, None], nan=1.0), seeds], axis=1)
     if not seeds.shape[1]:
         return _searched(problem, groups, Best(problem), seeds)[0]
     starts = seeds[:, 0]
-    if not curve.is_started:
+    if not (curve.is_started or resume):
         starts = preferred_form(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
     first = _finish(problem, groups, starts, _FIRST_TRY)
     minima = identify(problem, first)
@@ -120,7 +135,9 @@ def _search_and_finish(
     return minima, jobs.rss
 
 
-def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints, Minima]:
+def minimise_chunk(
+    curve: Curve, response: Quantity, chunk: Chunk, resume: Resume | None = None
+) -> tuple[Ints, Minima]:
     """Return the groups that have rows in a chunk that holds them whole, and their minima."""
     starts = chunk.starts
     sizes = starts[1:] - starts[:-1]
@@ -129,11 +146,12 @@ def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints
         return groups, Minima.empty(0, len(curve.names))
     check_domains(curve, chunk)
     if len(chunk.rows.ids) <= _MOST_ROWS_SEARCHED_WHOLE or sizes.max() <= _MOST_ROWS_SEARCHED_WHOLE:
-        return groups, minimise(load(curve, response, chunk))
+        return groups, minimise(load(curve, response, chunk), resume and resume.of(groups))
     minima = Minima.empty(len(groups), len(curve.names))
     large = sizes > _MOST_ROWS_SEARCHED_WHOLE
     if not large[groups].all():
-        minima.put(~large[groups], minimise(load(curve, response, sampled(~large * 1.0, chunk))))
+        small = load(curve, response, sampled(~large * 1.0, chunk))
+        minima.put(~large[groups], minimise(small, resume and resume.of(groups[~large[groups]])))
     for place in np.flatnonzero(large[groups]):
         rows = chunk.take(slice(*starts[groups[place] : groups[place] + 2]))
 
@@ -144,7 +162,10 @@ def minimise_chunk(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints
         def sample(most: int, rows: Chunk = rows) -> Chunk:
             return sampled(np.array([most / len(rows)]), rows)
 
-        minima.put(slice(place, place + 1), minimise_large(curve, response, sample, whole))
+        one = slice(place, place + 1)
+        minima.put(
+            one, minimise_large(curve, response, sample, whole, resume and resume.of(groups[one]))
+        )
     return groups, minima
 
 
@@ -153,18 +174,24 @@ def minimise_large(
     response: Quantity,
     sample: Callable[[int], Chunk],
     whole: Callable[[InMemory], Problem],
+    resume: Resume | None = None,
 ) -> Minima:
     """Search a sample of one group's rows, and finish on all of them."""
     attempts: list[tuple[float, Minima]] = []
     for most in SEARCHED_ROWS:
         part = load(curve, response, sample(most))
-        rough, problem = minimise(part), whole(part)
+        problem = whole(part)
+        if resume and not resume.search:
+            return identify(problem, _finish(problem, ONLY, resume.params))
+        rough = minimise(part, resume)
         jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
-        if replaced[0]:
-            # The sample may lack the very feature that the user's start is aimed at.
-            own = _finish(problem, ONLY, guesses(part)[:, 0], _FROM_A_START)
+        if replaced[0] or resume:
+            # The sample may lack the very feature that the start is aimed at.
+            own = _finish(
+                problem, ONLY, resume.params if resume else guesses(part)[:, 0], _FROM_A_START
+            )
             if own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]:
-                jobs, replaced = own, ~replaced
+                jobs, replaced = own, np.zeros(1, bool)
         minima = identify(problem, jobs)._replace(replaced=replaced)
         if minima.unidentified.any():
             minima.rank[:] = rough.rank

@@ -1,4 +1,4 @@
-"""Least-squares problems that can be descended from any number of starts.
+"""Sums of squares, or other losses, that can be descended from any number of starts.
 
 `InMemory` runs the whole descent in a kernel. `Streamed` and `Callback` take the same solver's
 decisions one pass at a time: for rows that are too many for that, and for Python functions.
@@ -14,12 +14,14 @@ import numpy as np
 from goodfit.arrays import Floats, Ints, read_only
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
+from goodfit.families.terms import given_by
 from goodfit.kernels import descent, marquardt
 from goodfit.kernels.descent import Jobs, Points
 from goodfit.kernels.marquardt import Solver, Status
 from goodfit.kernels.segments import one_group, pieces
 from goodfit.kernels.threads import run_tasks
 from goodfit.models.curve import Curve
+from goodfit.models.derivatives import LOSS_COLUMNS
 from goodfit.models.quantity import Quantity
 
 # Rows times steps times evaluations: some milliseconds, so that threads share and Ctrl-C lands.
@@ -42,6 +44,7 @@ FINISH = Effort(300, 0, 1e-11)
 ONLY = np.zeros(1, np.int64)  # the groups of a problem that has one
 
 Limits = tuple[Floats, Floats]
+Folded = tuple[Floats, float]  # the triangular factor at a point, and the loss there
 
 
 def new_jobs(groups: Ints, starts: Floats, factors: bool) -> Jobs:
@@ -91,7 +94,9 @@ class InMemory(Problem):
         if len(sizes) > 1 and not sizes.all():
             starts, sizes = np.unique(starts), sizes[sizes > 0]
         self.curve, self.sizes, self.columns = curve, sizes, curve.columns(chunk)
-        table = np.empty((len(self.columns) + 2, len(chunk.rows.ids)))
+        table = np.empty(
+            (len(self.columns) + 2 + len(LOSS_COLUMNS) * bool(curve.loss), len(chunk.rows.ids))
+        )
         for place, values in enumerate(self.columns.values()):
             table[place] = values
         _, y, roots, _ = self.rows = Points(table[:-2], table[-2], table[-1], read_only(starts))
@@ -99,14 +104,23 @@ class InMemory(Problem):
             response.from_origin(chunk),
             1.0 if chunk.weights is None else np.sqrt(chunk.weights),
         )
+        if curve.loss:
+            self._given = dict(zip(LOSS_COLUMNS, table[len(self.columns) : -2], strict=True))
+            for name, values in {"y": y, "floor": curve.loss.floor, **given_by(chunk)}.items():
+                self._given[name][:] = values
+            # Until something has been fitted, the rows are weighted by means that are near y.
+            start = curve.loss.evaluate(slice(4, 5), self._given, len(y))[0]
+            roots[:] = curve.loss.evaluate(slice(3, 4), {**self._given, "mu": start}, len(y))[0]
         if units is None:
-            weighted = y if chunk.weights is None else y * roots
+            weighted = y * roots if curve.loss or chunk.weights is not None else y
             units = np.add.reduceat(np.abs(weighted), starts[:-1]) / np.sqrt(sizes)
             self.tss = np.empty(len(sizes))  # for judging a search, which given units never need
             descent.weigh(self.rows, units, self.tss)
         else:
             roots /= units if len(units) == 1 else units.repeat(sizes)
         self.units = units
+        if curve.loss:
+            self._given["unit"][:] = units.repeat(sizes)
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
         curve, k, count = self.curve, len(self.curve.names), len(jobs.groups)
@@ -136,7 +150,7 @@ class Callback(InMemory):
             partial(self._factor, slopes=effort.evaluations > 0), self.sizes, jobs, effort, limits
         )
 
-    def _factor(self, group: int, params: Floats, slopes: bool) -> Floats:
+    def _factor(self, group: int, params: Floats, slopes: bool) -> Folded:
         rows, k = slice(*self.rows.starts[group : group + 2]), len(params)
         columns = {name: column[rows] for name, column in self.columns.items()}
         found = self.curve.form.evaluate(
@@ -146,7 +160,15 @@ class Callback(InMemory):
         matrix[:, -1] = self.rows.y[rows] - found[0]
         matrix[:, self.curve.places[: len(found) - 1]] = found[1:].T
         with np.errstate(all="ignore"):
-            return triangle(matrix * self.rows.roots[rows, None])
+            if not (loss := self.curve.loss):
+                factor = triangle(matrix * self.rows.roots[rows, None])
+                return factor, float(np.sum(factor[:, -1] ** 2))
+            given = {"mu": found[0]} | {name: column[rows] for name, column in self._given.items()}
+            roots, residuals, losses = loss.evaluate(slice(3), given, len(matrix))
+            matrix *= roots[:, None]
+            matrix[:, -1] = residuals
+            factor = triangle(matrix)
+            return factor, float(abs(losses.sum()) + 0 * factor[-1, -1])
 
 
 def load(curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None = None) -> InMemory:
@@ -164,24 +186,24 @@ class Streamed(Problem):
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
         drive(self._factor, self.sizes, jobs, effort, limits)
 
-    def _factor(self, group: int, params: Floats) -> Floats:
+    def _factor(self, group: int, params: Floats) -> Folded:
         fold = partial(_factor_of, self.curve, self._response, self.units, params)
         return fold(self._rows) if isinstance(self._rows, Chunk) else self._rows.fold(fold, stacked)
 
 
 def _factor_of(
     curve: Curve, response: Quantity, units: Floats, params: Floats, chunk: Chunk
-) -> Floats:
-    factors: list[Floats] = [np.zeros((len(params) + 1, len(params) + 1))]
+) -> Folded:
+    found: list[Folded] = [(np.zeros((len(params) + 1, len(params) + 1)), 0.0)]
 
-    def fold(rows: slice) -> Floats:
+    def fold(rows: slice) -> Folded:
         problem = load(curve, response, chunk.take(rows), units)
         jobs = problem.descend(ONLY, params[None], MEASURE, factors=True)
-        return np.asarray(jobs.factors[0])
+        return jobs.factors[0], jobs.rss[0]
 
     parts = [piece.rows for piece in pieces(one_group(len(chunk)), _ROWS_PER_PIECE) if len(chunk)]
-    run_tasks(fold, parts, lambda _, factor: factors.append(factor))
-    return np.asarray(reduce(stacked, factors))
+    run_tasks(fold, parts, lambda _, part: found.append(part))
+    return reduce(stacked, found)
 
 
 def triangle(matrix: Floats) -> Floats:
@@ -193,12 +215,12 @@ def triangle(matrix: Floats) -> Floats:
     return factor
 
 
-def stacked(first: Floats, second: Floats) -> Floats:
-    return triangle(np.vstack([first, second]))
+def stacked(first: Folded, second: Folded) -> Folded:
+    return triangle(np.vstack([first[0], second[0]])), first[1] + second[1]
 
 
 def drive(
-    factor_at: Callable[[int, Floats], Floats],
+    factor_at: Callable[[int, Floats], Folded],
     sizes: Ints,
     jobs: Jobs,
     effort: Effort,
@@ -210,8 +232,10 @@ def drive(
         solver.state["rss"], solver.state["evaluations"] = np.inf, 0
         solver.state["tolerance"], status = effort.tolerance, Status.RUNNING.value
         for _ in range(max(effort.evaluations, 1)):
-            solver.trial_factor[:] = factor_at(group, solver.trial.copy())
-            if (status := marquardt.advance(solver, int(sizes[group]))) != Status.RUNNING:
+            solver.trial_factor[:], loss = factor_at(group, solver.trial.copy())
+            if (
+                status := marquardt.advance(solver, float(loss), int(sizes[group]))
+            ) != Status.RUNNING:
                 break
         jobs.params[job], jobs.rss[job] = solver.best, solver.state["rss"][0]
         jobs.status[job] = status

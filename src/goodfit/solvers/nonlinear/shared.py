@@ -15,11 +15,12 @@ from goodfit.kernels.marquardt import Status
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
 from goodfit.solvers.nonlinear.identifiability import Minima, held_at, identify
-from goodfit.solvers.nonlinear.minimise import minimise_chunk
+from goodfit.solvers.nonlinear.minimise import Resume, minimise_chunk
 from goodfit.solvers.nonlinear.problems import (
     FINISH,
     ONLY,
     Effort,
+    Folded,
     InMemory,
     drive,
     load,
@@ -48,7 +49,7 @@ class _Joint:
             self.params, self.least = jobs.params, jobs.rss.sum()
         return jobs
 
-    def reduced(self, jobs: Jobs) -> Floats:
+    def reduced(self, jobs: Jobs) -> Folded:
         """Return the shared parameters' factor, with each group's own free columns eliminated."""
         factors, local = jobs.factors, self.local
         held = held_at(self.problem, jobs.params) | ~factors[:, :, :-1].any(axis=1)
@@ -64,12 +65,14 @@ class _Joint:
         factor = triangle(np.concatenate(factors[:, local:, local:]))
         # A group that is not quite at its own minimum still counts in full.
         factor[-1, -1] = np.sqrt(max(jobs.rss.sum() - np.sum(factor[:-1, -1] ** 2), 0))
-        return factor
+        return factor, float(jobs.rss.sum() + 0 * factor[0, -1])
 
 
-def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Ints, Minima]:
+def minimise_shared(
+    curve: Curve, response: Quantity, chunk: Chunk, resume: Resume | None = None
+) -> tuple[Ints, Minima]:
     local = len(curve.names) - curve.shared
-    groups, separate = minimise_chunk(replace(curve, shared=0), response, chunk)
+    groups = np.flatnonzero(np.diff(chunk.starts))
     own_units = load(curve, response, chunk).units
     problem = load(curve, response, chunk, np.full(len(groups), np.hypot.reduce(own_units)))
 
@@ -77,7 +80,7 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
         arrays = curve.start, curve.lower, curve.upper
         given, lower, upper = (np.append(array[:local], start) for array in arrays)
         held = replace(curve, shared=0, start=given, lower=lower, upper=upper)
-        joint = _Joint(problem, minimise_chunk(held, response, chunk)[1].params)
+        joint = _Joint(problem, minimise_chunk(held, response, chunk, resume)[1].params)
         outer = new_jobs(ONLY, start[None], False)
         limits = curve.lower[local:], curve.upper[local:]
         drive(
@@ -89,14 +92,18 @@ def minimise_shared(curve: Curve, response: Quantity, chunk: Chunk) -> tuple[Int
         )
         return joint, outer
 
-    usable = separate.params[separate.sound if separate.sound.any() else slice(None), local:]
+    if resume:
+        usable = resume.params[groups[:1], local:]
+    else:
+        separate = minimise_chunk(replace(curve, shared=0), response, chunk)[1]
+        usable = separate.params[separate.sound if separate.sound.any() else slice(None), local:]
     starts = np.median(usable, axis=0, keepdims=True)
     if len(groups) <= FEW_GROUPS:
         # A few single groups as well, in case the median mixes two regimes.
         starts = np.unique([*starts, usable[0], usable[len(usable) // 2], usable[-1]], axis=0)
     joint, outer = min(map(descend_from, starts), key=lambda found: found[1].rss[0])
     jobs = joint.groups_at(outer.params[0])
-    jobs.factors[:, local:, local:] = joint.reduced(jobs)
+    jobs.factors[:, local:, local:] = joint.reduced(jobs)[0]
     free = ~held_at(problem, jobs.params)[0, local:]
     gain = np.sum(jobs.factors[0, local:-1, -1][free] ** 2)
     # A group with no effect makes the sum rough, so a gain far below one row's variance is none.

@@ -12,12 +12,15 @@ from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
 from goodfit.errors import listed, quoted
 from goodfit.families import distributions
+from goodfit.families.normal import GAUSSIAN
 from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
+from goodfit.metrics import likelihood
 from goodfit.metrics.metric import Metric
 from goodfit.metrics.moments import Moments
 from goodfit.models.curve import Curve
 from goodfit.rules import Described, Rule
+from goodfit.solvers.findings import GENERAL_RULES
 from goodfit.solvers.nonlinear.identifiability import Minima
 from goodfit.solvers.solution import Solution
 
@@ -27,8 +30,12 @@ _ENOUGH_ROWS = 5_000
 @Metric
 def _effect_p_value(t: Moments) -> Any:
     """The F test of the curve against a constant."""
-    fvu = metrics.fvu(t)
-    found = distributions.f_test(1 - fvu, where(t.p > 2, t.p - 1, 1.0), fvu, t.n - t.p)[1]
+    fvu, df = metrics.fvu(t), where(t.p > 2, t.p - 1, 1.0)
+    if t.family == GAUSSIAN:
+        found = distributions.f_test(1 - fvu, df, fvu, t.n - t.p)[1]
+    else:
+        gain = np.maximum(likelihood.null_test(t), 0) + 0 * t.weight
+        found = distributions.f_p_value(gain / df, df, likelihood.test_df(t))
     return where((t.yy == 0) & (t.n > 1) & (t.weight > 0), 1.0, found)
 
 
@@ -110,15 +117,10 @@ _RULES: tuple[Rule["CurveSolution"], ...] = (
 class CurveSolution(Solution):
     mean: Curve
     minima: Minima
-    settled: Bools
     attempt: Moments  # at the best point, converged or not, with shared parameters in the rank
     ranges: Floats  # (group, component, low or high) of the entries' predictors
 
-    rules = _RULES
-
-    @property
-    def converged(self) -> Bools:
-        return self.settled
+    rules = (*_RULES, *GENERAL_RULES)
 
     @property
     def free(self) -> Bools:
@@ -143,7 +145,7 @@ class CurveSolution(Solution):
     @lazy
     def _reported(self) -> Bools:
         """Without an effect, a library curve has no midpoint, slope or rate to report."""
-        curve, reported = self.mean, self.settled[:, None]
+        curve, reported = self.mean, self.converged[:, None]
         if curve.form.components and anywhere(self.no_effect):
             shapes = (
                 self.free
@@ -216,9 +218,8 @@ class CurveSolution(Solution):
         return np.asarray(np.logical_or.reduce([np.zeros(len(self), bool), *flags]))
 
     def predict(self, chunk: Chunk) -> Floats:
-        return values_by_group(
-            self.mean, np.where(self.converged[:, None], self.params, np.nan), chunk
-        )
+        params = np.where(self.converged[:, None], self.params, np.nan)
+        return self.family.within_range(values_by_group(self.mean, params, chunk))
 
     def undetermined(self, chunk: Chunk) -> Bools:
         """Redundant parameters must be as redundant at a new row as they are at the fitted ones."""

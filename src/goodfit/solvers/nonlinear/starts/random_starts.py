@@ -65,7 +65,7 @@ def _random_rows(problem: InMemory, groups: Ints, random: Draws) -> Ints:
 def _blind(problem: InMemory, groups: Ints, random: Draws) -> Floats:
     """Return sizes that the data suggest, whatever the structure of the curve."""
     rows = _random_rows(problem, groups, random)
-    columns = problem.rows.columns
+    columns = problem.rows.columns[: len(problem.columns)]
     x = columns[(random.uniform() * len(columns)).astype(int), rows] if len(columns) else 1.0
     y = problem.rows.y[_random_rows(problem, groups, random)]
     sizes = random.either(0.4, y, 1.0) * random.either(0.45, 1.0, random.either(0.55, x, 1 / x))

@@ -17,7 +17,7 @@ from goodfit.arrays import Bools
 from goodfit.models.curve import Curve
 from goodfit.models.expression import Expression
 
-_SATURATING = ("exp", "expm1", "tanh", "erf", "arctan", "sinh", "cosh", "log1p")
+_SATURATING = ("exp", "expm1", "tanh", "erf", "erfc", "arctan", "sinh", "cosh", "log1p")
 _LOGARITHMS = ("log", "log2", "log10")
 _PERIODIC = ("sin", "cos", "tan")
 GUESSWORK = 10
