@@ -8,8 +8,8 @@ Item = TypeVar("Item")
 
 
 class Listener(Protocol):
-    def compiling(self) -> None:
-        """A kernel is not in the cache and is about to be compiled."""
+    def compiling(self, kept: bool) -> None:
+        """A kernel is about to be compiled, and `kept` if the cache can be written."""
 
     def advanced(self, label: str, done: int, total: int | None) -> None:
         """`done` steps of about `total` are finished; done == total ends the job."""
@@ -28,6 +28,7 @@ def tracked(
         return
     done = 0
     try:
+        listener.advanced(label, done, total)
         for item in items:
             yield item
             done += size(item) if size else 1

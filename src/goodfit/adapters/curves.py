@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from goodfit.adapters.foreign import NOT_AN_OPTIMUM, PREDICTED, Foreign, reproduces
+from goodfit.adapters.framed import framed, is_labelled
 from goodfit.arrays import Floats
 from goodfit.data.chunk import Columns
 from goodfit.data.containers import as_array, name_of
@@ -45,7 +46,7 @@ def from_curve_fit(
     f : callable
         The model, as f(x, a, b, ...).
     x, y : array
-        The data, as `curve_fit` had them.
+        The data, as `curve_fit` had them. x may be a frame or a mapping of columns.
     popt : array
         The parameters that it returned.
     sigma : array, optional
@@ -60,7 +61,7 @@ def from_curve_fit(
     check_pairing({"x": x, "y": y, "sigma": sigma})
     if isinstance(popt, tuple) and len(popt) == 2 and np.ndim(popt[1]) == 2:
         popt = popt[0]
-    values, predictors = _numbers("popt", popt).ravel(), _numbers("x", x)
+    values = _numbers("popt", popt).ravel()
     _, names = functions.signature_of(f, _declared(f, len(values)))
     if len(names) < len(values) or not np.isfinite(values).all():
         raise GoodfitError(
@@ -68,26 +69,47 @@ def from_curve_fit(
             "Give a finite value for each."
         )
     params = dict(zip(names, values.tolist(), strict=False))
-    try:
-        predicted = np.broadcast_to(f(predictors, *values), np.shape(as_array(y))[:1])
-    except (TypeError, ValueError) as error:
-        raise GoodfitError(
-            f"f(x, *popt) does not give a value for each y ({error}). Pass curve_fit's arguments."
-        ) from error
-    response, column = name_of(y, "y"), name_of(x, "x")
-    columns = {column if column != response else f"{column}'": predictors}
-    if predictors.ndim == 2 and predictors.shape[1] == len(predicted):
-        columns = {f"x{place + 1}": row for place, row in enumerate(predictors)}
-    elif predictors.ndim == 2:
-        columns = {f"x{place + 1}": column for place, column in enumerate(predictors.T)}
-        f = _Transposed(f)
-    name = f"{response} = {getattr(f, '__name__', 'f')}({', '.join([*columns, *params])})"
+    response, title = name_of(y, "y"), getattr(f, "__name__", "f")
+    f, columns, predicted = _of_arrays(f, x, values, np.shape(as_array(y))[:1])
+    columns = {key if key != response else f"{key}'": column for key, column in columns.items()}
+    name = f"{response} = {title}({', '.join([*columns, *params])})"
     rebuild = partial(as_curve, f, columns, _limits(bounds, list(params)), ())
     weights = _precisions(sigma, len(predicted))
     predictor = partial(predict_curve, f, tuple(columns), values)
     return Foreign(
         name, response, y, predicted, weights, predictor, [rebuild], DOUBT, params
     ).as_fit()
+
+
+def _of_arrays(
+    f: Callable[..., Any], x: Any, values: Floats, shape: tuple[int, ...]
+) -> tuple[Callable[..., Any], dict[str, Floats], Floats]:
+    """Return f for an array with a row for each predictor, the predictors, and its values."""
+    try:
+        predictors = _numbers("x", x)
+        predicted = _predicted(f, predictors, values, shape)
+    except GoodfitError:
+        if not is_labelled(x):
+            raise
+        predicted = _predicted(f, x, values, shape)
+        f, needed = framed(f, x, values, predicted)
+        names = [name_of(x, "x") if key is None else str(key) for key in needed]
+        columns = [_numbers("x", column) for column in needed.values()]
+        return f, dict(zip(names, columns, strict=True)), predicted
+    if predictors.ndim != 2:
+        return f, {name_of(x, "x"): predictors}, predicted
+    if predictors.shape[1] != len(predicted):
+        f, predictors = _Transposed(f), predictors.T
+    return f, {f"x{place + 1}": row for place, row in enumerate(predictors)}, predicted
+
+
+def _predicted(f: Callable[..., Any], x: Any, values: Floats, shape: tuple[int, ...]) -> Floats:
+    try:
+        return np.broadcast_to(f(x, *values), shape)
+    except Exception as error:
+        raise GoodfitError(
+            f"f(x, *popt) does not give a value for each y ({error}). Pass curve_fit's arguments."
+        ) from error
 
 
 def predict_curve(

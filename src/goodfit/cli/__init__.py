@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from goodfit.cli import console, interrupts
 from goodfit.errors import GoodfitError
+from goodfit.report.atomic import mend
 
 BAD_INPUT = 2
 
@@ -22,7 +23,24 @@ def run(arguments: Sequence[str]) -> int:
         console.tell(f"error: {error}")
     except MemoryError:
         console.tell("error: Out of memory. Use fewer rows, groups or terms at a time.")
+    except OSError as error:
+        console.settle()
+        place = f" ({error.filename!r})" if error.filename else ""
+        console.tell(f"error: {error.strerror or error}{place}. {mend(error)}")
     return BAD_INPUT
+
+
+def _run_without_traceback(arguments: Sequence[str]) -> int:
+    try:
+        return run(arguments)
+    except BaseException as error:  # a panic in polars is not an Exception
+        if isinstance(error, KeyboardInterrupt) or sys.flags.dev_mode:
+            raise
+        console.tell(
+            f"error: goodfit failed unexpectedly ({type(error).__name__}: {error}). Please report "
+            "it, with what the command prints when PYTHONDEVMODE is set to 1."
+        )
+        return BAD_INPUT
 
 
 def main() -> None:
@@ -30,6 +48,6 @@ def main() -> None:
     # again at exit, would take a quarter of a small command's time.
     gc.set_threshold(100_000)
     with interrupts.prompt():
-        status = run(sys.argv[1:])
+        status = _run_without_traceback(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

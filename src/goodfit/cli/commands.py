@@ -18,6 +18,7 @@ from goodfit.cli.options import (
     option,
     with_groups,
 )
+from goodfit.cli.parsing import Command
 
 app = typer.Typer(
     add_completion=False,
@@ -55,7 +56,7 @@ def goodfit(
     """
 
 
-@app.command()
+@app.command(cls=Command)
 @with_groups
 def fit(
     context: typer.Context,
@@ -123,7 +124,7 @@ def fit(
         outcome.add_inverse(readings, replicates)
 
 
-@app.command()
+@app.command(cls=Command)
 @with_groups
 def compare(
     context: typer.Context,
@@ -160,7 +161,7 @@ def compare(
         outcome.about(gf.compare(models, criterion=criterion, **given))
 
 
-@app.command()
+@app.command(cls=Command)
 @with_groups
 def score(
     context: typer.Context,

@@ -43,4 +43,10 @@ def _obstacle(path: Path, suffixes: Sequence[str], inputs: Sequence[str]) -> str
             return "it is the input. Choose another name"
     if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         return "it is read-only. Choose another path"
+    if path.is_file():
+        try:
+            # Windows refuses this while a program such as Excel has the file.
+            path.open("r+b").close()
+        except PermissionError:
+            return "it is open in another program, or protected. Close it, or choose another name"
     return None

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from goodfit import report
-from goodfit.cli import console, destinations, values
+from goodfit import report, shell
+from goodfit.cli import console, destinations, parsing, values
 from goodfit.cli.gate import Gate
 from goodfit.cli.machine import working_on
 from goodfit.cli.options import Common
@@ -44,6 +43,9 @@ class Job:
     def _check(self, gate: Gate) -> None:
         outputs, checks = self.common.outputs, self.common.checks
         values.level(outputs.level)
+        for model in self.models:
+            parsing.check_model(model)
+        parsing.check_expression("--weights", self.common.rows.weights)
         if outputs.table not in (None, "checks", *self.tables):
             raise unknown("table", str(outputs.table), [*self.tables, "checks"])
         if checks.no_checks:
@@ -99,7 +101,7 @@ class Job:
         if outputs.plot:
             report.save_plot(outcome.result, outputs.plot, outputs.plot_kind, outputs.level)
         if outputs.report:
-            command = shlex.join(["goodfit", *self.arguments])
+            command = shell.line(["goodfit", *self.arguments])
             document = outcome.document(full=True)
             report.write_report(outcome.result, outputs.report, outputs.level, command, document)
         if outputs.out:

@@ -1,11 +1,12 @@
 """Where the work is done: on this machine's threads, or on a Dask cluster."""
 
-import logging
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from goodfit.cli import console
 from goodfit.cli.meter import Meter
 from goodfit.errors import GoodfitError
 from goodfit.progress import LISTENER
@@ -17,7 +18,6 @@ _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
 )
-_SECONDS_TO_CONNECT = 5
 
 
 @contextmanager
@@ -26,14 +26,18 @@ def working_on(
 ) -> Iterator[Any]:
     """Yield what to pass as `data`."""
     if threads:
+        # The libraries start as many threads as they are told, and crash if they cannot.
+        threads = min(threads, os.cpu_count() or 1)
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    from goodfit.cli import warm_up
-    from goodfit.data.opening import OnWorkers
-    from goodfit.kernels.threads import limited_to
-
     with ExitStack() as stack:
         meter = Meter(lambda: warm_up.start(models, stack))
-        stack.callback(meter.clear)
+        # A line that is redrawn would hide the rows that are being typed.
+        if not (file == "-" and console.is_terminal(sys.stdin)):
+            stack.enter_context(meter.shown())
+        from goodfit.cli import warm_up
+        from goodfit.data.opening import OnWorkers
+        from goodfit.kernels.threads import limited_to
+
         stack.callback(LISTENER.reset, LISTENER.set(meter))
         stack.enter_context(limited_to(threads))
         if scheduler is None:
@@ -43,33 +47,7 @@ def working_on(
                 "Workers cannot read standard input. Name files that they can reach."
             )
         else:
-            stack.enter_context(_client(scheduler))
+            from goodfit.cli.cluster import joined
+
+            stack.enter_context(joined(scheduler))
             yield OnWorkers(file)
-
-
-@contextmanager
-def _client(address: str) -> Iterator[None]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise GoodfitError(
-            "--scheduler needs Dask. Install goodfit with its 'dask' extra."
-        ) from None
-    try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT)
-    except (OSError, ValueError, TypeError) as error:
-        raise GoodfitError(
-            f"Cannot reach a Dask scheduler at {address!r} ({error}). Give the address that "
-            "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
-        ) from None
-    # On Ctrl-C the client would log a traceback for each wait that it abandons.
-    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
-    with client:
-        if not client.nthreads():
-            raise GoodfitError(f"The scheduler has no workers. Start one: dask worker {address}")
-        try:
-            yield
-        except (KilledWorker, ModuleNotFoundError) as error:
-            raise GoodfitError(
-                f"A worker failed ({error}). Check that each has goodfit, and enough memory."
-            ) from None

@@ -1,12 +1,12 @@
 """A result, and what the options added to it. The report and the JSON both come from here."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from goodfit.cli.advice import for_the_shell
 from goodfit.data.chunk import Columns, concatenate
 from goodfit.findings import Finding, Severity
 from goodfit.inference.prediction import new_rows, open_new
@@ -29,9 +29,7 @@ _MOST_PRINTED = 100
 
 
 def _with_flags(finding: Finding) -> Finding:
-    """The library's advice is written for Python."""
-    advice = re.sub(r"\b(cov|criterion)='(\w+)'", r"--\1 \2", finding.advice)
-    return replace(finding, advice=advice)
+    return replace(finding, advice=for_the_shell(finding.advice))
 
 
 class Outcome:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from goodfit.cli.parsing import check_expression
 from goodfit.errors import GoodfitError, quoted
 
 Value = TypeVar("Value")
@@ -40,6 +41,7 @@ def curve_options(
 
 def baseline(text: str | None) -> float | str | None:
     """A number is a constant. Backticks make it a column's name, as they do in a model."""
+    check_expression("--baseline", text)
     try:
         return float(text or "")
     except ValueError:

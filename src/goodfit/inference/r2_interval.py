@@ -16,11 +16,13 @@ from goodfit.families import distributions
 from goodfit.inference.contributions import DEVIATION, TOTAL, WEIGHT, cluster_shares, shares
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics.moments import Moments
+from goodfit.progress import tracked
 from goodfit.solvers.resampling import STACKED_ROWS, check_count, refit_each
 from goodfit.solvers.solution import Solution
 
 METHODS = ("analytic", "bootstrap")
 _MOST_RESAMPLED_ROWS = 1_000_000
+_MOST_RESAMPLES, _MOST_DRAWN_ROWS = 1_000_000, 10**10
 
 
 def r2_interval(
@@ -107,6 +109,11 @@ def _bootstrap(
             f"A bootstrap of {rows.n[0]:,} rows would take too long. Use method='analytic', which "
             "agrees with it at this size."
         )
+    if resamples > (most := min(_MOST_RESAMPLES, _MOST_DRAWN_ROWS // int(rows.n[0]))):
+        raise GoodfitError(
+            f"{resamples:,} resamples would take too long; the limit for {rows.n[0]:,} rows is "
+            f"{most:,}. Ask for 2,000, which is enough for this interval."
+        )
     chunk = chunks.concatenate(rows.collect(lambda chunk: chunk))
     units = (
         used_groups((cluster,), [chunk.labels[cluster]])[0] if cluster else np.arange(len(chunk))
@@ -115,7 +122,7 @@ def _bootstrap(
     parts = shares([solution], chunk)
     step = max(STACKED_ROWS // len(chunk), 1)
     found = []
-    for done in range(0, resamples, step):
+    for done in tracked(range(0, resamples, step), "Resampling", -(-resamples // step)):
         size = min(step, resamples - done)
         draws = chance.integers(count, size=(size, count)) + count * np.arange(size)[:, None]
         counts = np.bincount(draws.ravel(), minlength=size * count).reshape(size, count)

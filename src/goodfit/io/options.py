@@ -1,10 +1,10 @@
 """The choices that settle what a file leaves open."""
 
 import json
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from goodfit import shell
 from goodfit.errors import GoodfitError, quoted
 
 ALIGNED = " "  # as a separator: any run of spaces and tabs
@@ -14,7 +14,7 @@ _TOTALS = "skip", "keep", "sums"
 
 def spelt(option: str, value: str | int) -> str:
     """Return how to set an option, on the command line and in Python."""
-    word = shlex.quote(str(value)) if str(value).isprintable() else repr(value)
+    word = shell.word(str(value)) if str(value).isprintable() else repr(value)
     literal = json.dumps(value, ensure_ascii=not str(value).isprintable())
     return f'--{option} {word} (read={{"{option}": {literal}}} in Python)'
 

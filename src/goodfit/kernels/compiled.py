@@ -7,9 +7,7 @@ allocate nothing and release the interpreter lock; callers pass them scratch spa
 import functools
 import inspect
 import os
-import tempfile
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
 import numba
@@ -19,6 +17,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from goodfit.arrays import Floats, Ints
+from goodfit.kernels.cache import KernelCache
 from goodfit.progress import LISTENER
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -105,8 +104,8 @@ def _compile(function: Callable[..., Any]) -> Any:
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    _enable_cache(dispatcher)
-    with event.install_listener("numba:compile", _Announcer()):
+    dispatcher._cache = cache = KernelCache(function)
+    with event.install_listener("numba:compile", _Announcer(cache)):
         dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
@@ -121,36 +120,13 @@ def _numba_type(hint: Any) -> Any:
     return {int: types.int64, float: types.float64, bool: types.boolean}[hint]
 
 
-def _enable_cache(dispatcher: Any) -> None:
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        # Neither the package nor the home folder is writable.
-        if folder := _private_folder():
-            before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = before
-
-
-def _private_folder() -> Path | None:
-    """Return a temporary folder that nobody else can write to: a cache holds machine code."""
-    if not hasattr(os, "getuid"):
-        return None
-    try:
-        folder = Path(tempfile.gettempdir(), f"goodfit-kernels-{os.getuid()}")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-    except OSError:
-        return None
-    return folder if status.st_uid == os.getuid() and status.st_mode & 0o777 == 0o700 else None
-
-
 class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, cache: KernelCache) -> None:
+        self._cache = cache
+
     def on_start(self, _: object) -> None:
         if listener := LISTENER.get():
-            listener.compiling()
+            listener.compiling(self._cache.folder is not None)
 
     def on_end(self, _: object) -> None:
         pass

@@ -1,8 +1,9 @@
 """Writing a file so that it is either complete or not there."""
 
+import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +24,21 @@ def _discard(draft: Path) -> None:
     _drafts.discard(draft)
 
 
+def mend(error: OSError) -> str:
+    """Return what to do about a file that could not be written."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "Free some space, or use another disk."
+    if isinstance(error, PermissionError):
+        return "Close the file if another program has it open, or name one that you may write to."
+    return "Name a file in a folder that exists and that you may write to."
+
+
+def write(path: str | os.PathLike[str], parts: Iterable[bytes]) -> None:
+    """Libraries write to memory and we to the disk, since each garbles a full disk its own way."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.writelines(parts)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, with the same suffix. It becomes `path` if all goes well."""
@@ -40,8 +56,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         raise GoodfitError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. "
-            "Name a file in a folder that exists and that you may write to."
+            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. {mend(error)}"
         ) from None
     finally:
         _discard(draft)

@@ -19,13 +19,17 @@ _IN_ASCII = {
     "Δ": "delta",
 }
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_NOT_IN_XML = "\ufffe\uffff"
 
 
 def visible(text: str) -> str:
     """Spell out control characters, which could move the cursor or reverse the line."""
     if text.isprintable():
         return text
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSEEN else c for c in text)
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in _UNSEEN or c in _NOT_IN_XML else c
+        for c in text
+    )
 
 
 def encodable(text: str, encoding: str) -> str:

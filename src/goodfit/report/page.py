@@ -2,7 +2,6 @@
 
 import base64
 import os
-import warnings
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -66,18 +65,14 @@ def write_report(
             "lines": (command or python_call(result)).split("\n"),
             "version": __version__,
         }
-        draft.write_text(_templates().get_template("report.html").render(contents), "utf-8")
+        draft.write_bytes(_templates().get_template("report.html").render(contents).encode())
 
 
 def _illustrations(result: Any, level: float) -> list[Illustration]:
     """Each is an image of its own, so that the identifiers in one cannot clash with another's."""
     from goodfit.report.plots import captioned
 
-    found = []
-    with warnings.catch_warnings():
-        # The browser sets the text, and has letters that matplotlib's font lacks.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for svg, caption in captioned(result, level):
-            address = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-            found.append(Illustration(address, caption))
-    return found
+    return [
+        Illustration(f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}", caption)
+        for svg, caption in captioned(result, level)
+    ]

@@ -2,6 +2,8 @@
 
 import io
 import math
+import os
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,9 +23,22 @@ DASHES: tuple[Any, ...] = (
 MARKERS = "os^DvPX"
 WIDTH = 6.4
 
+# matplotlib's settings and its parser of tick labels are shared by all threads.
+DRAWING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=DRAWING.acquire,
+        after_in_parent=DRAWING.release,
+        after_in_child=DRAWING.release,
+    )
+
 
 class Picture(Figure):
     """A notebook knows how to show a plain Figure only once pyplot has been used."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with DRAWING:
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
