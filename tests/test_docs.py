@@ -47,6 +47,12 @@ def test_the_readme_shows_what_the_command_prints(capsys):
     assert capsys.readouterr().out == blocks(PAGES[0], "text")[0]
 
 
+def test_the_readme_gives_windows_the_same_commands():
+    posix = blocks(PAGES[0], "sh")[0].replace(" && ", "\n").replace("python3", "py")
+    windows = blocks(PAGES[0], "bat")[0].replace(".\\.venv\\Scripts", ".venv/bin")
+    assert windows.replace("\\", "/").splitlines() == list(dict.fromkeys(posix.splitlines()))
+
+
 def test_every_finding_and_curve_is_in_the_manual():
     findings, curves = (
         (ROOT / "docs" / name).read_text("utf-8") for name in ("findings.md", "curves.md")

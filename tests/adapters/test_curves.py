@@ -5,6 +5,8 @@ from pathlib import Path
 
 import lmfit
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy.optimize import curve_fit
 
@@ -101,6 +103,32 @@ def test_several_predictors_and_starred_parameters(by_rows):
 def test_curve_fit_mistakes(arguments, message):
     with pytest.raises(gf.GoodfitError, match=message):
         from_curve_fit(saturation, *arguments)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, dict])
+def test_a_function_of_a_frame(container):
+    def plane(table, a, b):
+        return a * table["conc"] + b * table["z"]
+
+    z = np.cos(np.arange(len(X)))
+    unused = {"y": Y, "note": ["a"] * len(X), "gappy": np.where(z > 0, np.nan, z)}
+    table = container({"conc": X, **unused, "z": z})
+    fit = from_curve_fit(plane, table, Y, curve_fit(plane, table, Y, [1.0, 1.0])[0])
+    theirs = gf.ols(np.column_stack([X, z]), Y, intercept=False)
+    assert (fit.n, fit.aic) == (len(X), close(theirs.aic))
+    assert fit.predict({"z": z, "conc": X}) == close(fit.fitted)
+
+
+def test_a_function_of_a_series_and_one_of_text():
+    def of_series(conc, Vm, K):
+        return saturation(conc.values, Vm, K)
+
+    popt = curve_fit(saturation, X, Y, [200, 0.1])[0]
+    fit = from_curve_fit(of_series, pd.Series(X, name="conc"), Y, popt)
+    assert fit.aic == close(from_curve_fit(saturation, X, Y, popt).aic)
+    table = pd.DataFrame({"conc": X, "g": ["a", "b"] * 6})
+    with pytest.raises(gf.GoodfitError, match="columns of numbers"):
+        from_curve_fit(lambda t, a: a * t.conc * (t.g == "a"), table, Y, [1])
 
 
 def test_lmfit_weights_are_squared(aic):

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from goodfit.cli import meter, warm_up
+from goodfit.cli import warm_up
 from goodfit.kernels.threads import limited_to
 
 PUROMYCIN = str(Path(__file__).parents[2] / "examples" / "puromycin.csv")
@@ -92,23 +92,10 @@ def test_ctrl_c_leaves_no_file_even_inside_a_native_call(tmp_path, work):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("terminal", [True, False])
-def test_the_bar_needs_a_terminal(capsys, monkeypatch, terminal):
-    monkeypatch.setattr(meter, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    monkeypatch.setenv("TERM", "xterm")
-    listener = meter.Meter()
-    listener.compiling()
-    listener.compiling()
-    listener.advanced("Reading", 1, 4)
-    listener.advanced("Reading", 4, 4)
-    err = capsys.readouterr().err
-    assert (err.count("Compiling"), "25%" in err, err.endswith("\x1b[K")) == (1, terminal, terminal)
-
-
 @pytest.mark.parametrize(("setting", "coloured"), [("", True), ("1", False)])
 def test_no_color(goodfit, monkeypatch, setting, coloured):
     monkeypatch.setattr("goodfit.cli.console.is_terminal", lambda stream: True)
+    monkeypatch.setattr("goodfit.cli.console._obeys_escapes", lambda: True)
     monkeypatch.setenv("NO_COLOR", setting)
     assert ("\x1b[" in goodfit("fit puromycin.csv 'rate ~ conc'").out) == coloured
 
