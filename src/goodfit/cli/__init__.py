@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from goodfit.cli import console, interrupts
 from goodfit.errors import GoodfitError
-from goodfit.report.atomic import mend
+from goodfit.report.atomic import FULL_DISK
 
 BAD_INPUT = 2
 
@@ -26,7 +26,8 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         console.settle()
         place = f" ({error.filename!r})" if error.filename else ""
-        console.tell(f"error: {error.strerror or error}{place}. {mend(error)}")
+        mend = "Free some space" if error.errno in FULL_DISK else "Check the disk or the network"
+        console.tell(f"error: {error.strerror or error}{place}. {mend}, and try again.")
     return BAD_INPUT
 
 

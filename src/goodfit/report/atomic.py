@@ -9,6 +9,7 @@ from pathlib import Path
 
 from goodfit.errors import GoodfitError
 
+FULL_DISK = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _drafts: set[Path] = set()
 
 
@@ -24,9 +25,8 @@ def _discard(draft: Path) -> None:
     _drafts.discard(draft)
 
 
-def mend(error: OSError) -> str:
-    """Return what to do about a file that could not be written."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+def _mend(error: OSError) -> str:
+    if error.errno in FULL_DISK:
         return "Free some space, or use another disk."
     if isinstance(error, PermissionError):
         return "Close the file if another program has it open, or name one that you may write to."
@@ -56,7 +56,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         raise GoodfitError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. {mend(error)}"
+            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. {_mend(error)}"
         ) from None
     finally:
         _discard(draft)
