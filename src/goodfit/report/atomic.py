@@ -1,13 +1,15 @@
 """Writing a file so that it is either complete or not there."""
 
+import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goodfit.errors import GoodfitError
 
+FULL_DISK = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _drafts: set[Path] = set()
 
 
@@ -21,6 +23,20 @@ def _discard(draft: Path) -> None:
     with suppress(OSError):
         draft.unlink()
     _drafts.discard(draft)
+
+
+def _mend(error: OSError) -> str:
+    if error.errno in FULL_DISK:
+        return "Free some space, or use another disk."
+    if isinstance(error, PermissionError):
+        return "Close the file if another program has it open, or name one that you may write to."
+    return "Name a file in a folder that exists and that you may write to."
+
+
+def write(path: str | os.PathLike[str], parts: Iterable[bytes]) -> None:
+    """Libraries write to memory and we to the disk, since each garbles a full disk its own way."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.writelines(parts)
 
 
 @contextmanager
@@ -40,8 +56,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     except OSError as error:
         raise GoodfitError(
-            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. "
-            "Name a file in a folder that exists and that you may write to."
+            f"Cannot write {os.fspath(path)!r}: {error.strerror or error}. {_mend(error)}"
         ) from None
     finally:
         _discard(draft)
