@@ -32,7 +32,9 @@ def evaluate(text, x, slope=False):
 @pytest.mark.parametrize("name", UNARY)
 def test_functions_and_their_derivatives(name):
     function, x = getattr(special if "erf" in name else np, name), np.linspace(0.1, 1.4, 37)
-    np.testing.assert_allclose(evaluate(f"{name}(x)", x), function(x), rtol=5e-16)
+    # SciPy's own erfc is three units in the last place out.
+    exact = [math.erfc(value) for value in x] if name == "erfc" else function(x)
+    np.testing.assert_allclose(evaluate(f"{name}(x)", x), exact, rtol=5e-16)
     # A complex step gives the derivative without cancellation.
     expected = np.ones(37) if name == "abs" else function(x + 1e-30j).imag * 1e30
     np.testing.assert_allclose(evaluate(f"{name}(x)", x, True), expected, rtol=1e-13)
