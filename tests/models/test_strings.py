@@ -1,5 +1,6 @@
 """Model strings: what they mean, what is refused, and that they never run Python."""
 
+import math
 import re
 
 import numpy as np
