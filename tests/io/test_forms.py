@@ -125,8 +125,6 @@ def test_parquet_types(tmp_path):
     found = read_path(path, ["^y$"], ["id"])
     assert (found.values, found.labels) == ({"^y$": [1.5, None]}, {"id": ["007", "7"]})
     assert found.table.kind("id") is ColumnKind.LABEL
-    with pytest.raises(GoodfitError, match=r"Row 1 .*'a' is not a number"):
-        read_path(path, ["g"])
     with pytest.raises(GoodfitError, match="type List"):
         read_path(path, ["l"])
 

@@ -1,5 +1,6 @@
 """Whether a container's column holds numbers or labels, and its values as labels."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from goodfit.data.containers import Array, as_array, as_polars, library_of, unwrapped
 from goodfit.data.labels import Labels, is_missing, labels_of_array, without_missing_levels
 from goodfit.errors import GoodfitError
-from goodfit.io.columns import ColumnKind
+from goodfit.io.columns import FIRST_LOOK, ColumnKind
+from goodfit.io.kinds import kind_of_text
 from goodfit.kernels.factorize import factorize
 from goodfit.kernels.threads import run_tasks
 
 _TEXTS_PER_TASK = 1 << 18
-_FIRST_LOOK = 200
 
 
 def _type_name(column: Any) -> str:
@@ -36,7 +37,7 @@ def _is_truth(column: Any) -> bool:
     if (name := _type_name(column)) and name != "object":
         return name.startswith("bool")
     array = unwrapped(column.data if isinstance(column, np.ma.MaskedArray) else column)
-    first = [value for value in array.ravel()[:_FIRST_LOOK].tolist() if not is_missing(value)]
+    first = [value for value in array.ravel()[:FIRST_LOOK].tolist() if not is_missing(value)]
     return bool(first) and all(isinstance(value, bool | np.bool_) for value in first)
 
 
@@ -50,30 +51,20 @@ def kind_of(column: Any) -> ColumnKind:
     if _is_truth(column):
         return ColumnKind.TRUTH
     if _is_text(column):
-        head = column.head(_FIRST_LOOK) if hasattr(column, "head") else column[:_FIRST_LOOK]
+        head = column.head(FIRST_LOOK) if hasattr(column, "head") else column[:FIRST_LOOK]
         first = as_array(head)
     else:
         column = as_array(column)
         if column.dtype.kind in "biufcM":
             return ColumnKind.DATE if column.dtype.kind == "M" else ColumnKind.NUMBER
-        first = column[:_FIRST_LOOK]
+        first = column[:FIRST_LOOK]
     present = [value for value in first.ravel().tolist() if not is_missing(value)]
-    if present and not any(map(reads_as_number, present)):
-        return ColumnKind.LABEL
-    return ColumnKind.NUMBER if _are_measurements(as_labels(column)) else ColumnKind.LABEL
+    return kind_of_text(present, lambda: _counts(as_labels(column)))
 
 
-def _are_measurements(labels: Labels) -> bool:
-    """Text that is all digits ("007") is a label. So are repeated codes, such as 1, 2 and 3+."""
-    levels = labels.levels.tolist()
-    counts = np.bincount(labels.indices(), minlength=len(levels) + 1)[:-1]
-    numeric = np.array([reads_as_number(level) for level in levels], bool)
-    numbers, strays = counts[numeric].sum(), counts[~numeric].sum()
-    spelt = [level for level, is_numeric in zip(levels, numeric, strict=True) if is_numeric]
-    varied = 2 * len(spelt) > numbers or not all(isinstance(level, str) for level in spelt)
-    if not strays:
-        return bool(varied and not all(str(level).isdigit() for level in spelt))
-    return bool(2 * strays < numbers and (varied or strays == 1 or 10 * strays < numbers))
+def _counts(labels: Labels) -> Iterable[tuple[Any, int]]:
+    counts = np.bincount(labels.indices(), minlength=len(labels.levels))
+    return zip(labels.levels.tolist(), counts.tolist(), strict=False)
 
 
 def reads_as_number(value: Any) -> bool:

@@ -11,13 +11,16 @@ import dask
 import dask.array
 import dask.dataframe
 import numpy as np
+import pandas as pd
 
+from goodfit.data.categories import kind_of
 from goodfit.data.chunk import Chunk, Columns, concatenate
 from goodfit.data.memory import Table
 from goodfit.data.source import Source
 from goodfit.data.streams import Files
 from goodfit.errors import GoodfitError
-from goodfit.io.columns import ColumnKind
+from goodfit.io.columns import FIRST_LOOK, ColumnKind
+from goodfit.io.kinds import kind_of_text
 
 State = TypeVar("State")
 _MERGED_AT_ONCE = 8
@@ -42,6 +45,23 @@ def _merged(states: list[Any], merge: Callable[[State, State], State]) -> State:
         states = [merge_all(*states[step : step + _MERGED_AT_ONCE]) for step in steps]
     state: State = states[0].compute()
     return state
+
+
+def _kind_of(series: Any) -> ColumnKind:
+    """The type is all that Dask knows unasked, and of text or objects it says too little."""
+    if series.dtype.kind not in "OU" or series.dtype == "category":
+        return kind_of(series._meta)
+    first = series.dropna().partitions[0].map_partitions(lambda p: p.head(FIRST_LOOK)).compute()
+    if not len(first):
+        first = series.dropna().map_partitions(lambda part: part.head(FIRST_LOOK)).compute()
+    if not any(isinstance(value, str) for value in first):
+        return kind_of(first)
+    return kind_of_text(first, lambda: series.value_counts().compute().items())
+
+
+def _first_word(texts: Any) -> Any:
+    texts = texts.dropna()
+    return texts[pd.to_numeric(texts.astype(object), errors="coerce").isna()].head(1)
 
 
 class Cluster(Source):
@@ -73,12 +93,19 @@ class DaskFrame(Cluster):
         self.names = tuple(map(str, frame.columns))
 
     def kind(self, name: str) -> ColumnKind:
-        return Table(self._frame._meta).kind(name)
+        return _kind_of(self._selected(Columns((name,))).iloc[:, 0])
 
     def _selected(self, columns: Columns) -> Any:
         return self._frame[[self._frame.columns[self.names.index(n)] for n in columns.names]]
 
     def partitions(self, columns: Columns) -> list[Any]:
+        for name in columns.values:
+            series = self._selected(Columns((name,))).iloc[:, 0]
+            if pd.api.types.is_string_dtype(series.dtype) and series.dtype != object:
+                # Name the stray word, wherever it is, rather than some partition's first row.
+                words = series.map_partitions(_first_word, meta=series._meta).compute()
+                if len(words):
+                    Table(words.to_frame(name)).load(Columns((name,)), math.inf)
         return list(self._selected(columns).to_delayed())
 
     def partitioned_by(self, columns: Columns, keys: tuple[str, ...]) -> "DaskFrame":
@@ -103,7 +130,10 @@ class DaskArrays(Cluster):
         self.names = tuple(arrays)
 
     def kind(self, name: str) -> ColumnKind:
-        return Table({name: self.arrays[name]._meta}).kind(name)
+        array = self.arrays[name]
+        if array.dtype.kind in "OUT" and array.ndim == 1:
+            return _kind_of(dask.dataframe.from_dask_array(array))
+        return Table({name: array._meta}).kind(name)
 
     def partitions(self, columns: Columns) -> list[Any]:
         blocks = [self.arrays[name].to_delayed().ravel() for name in columns.names]

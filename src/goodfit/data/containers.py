@@ -102,8 +102,10 @@ def _from_polars(column: Any) -> Array:
     if hasattr(type(column), "columns"):
         arrays = [as_array(series) for series in column.get_columns()]
         return arrays[0][:, None] if len(arrays) == 1 else np.column_stack(arrays)
-    if type(column.dtype).__name__ in ("Decimal", "Int128", "Null"):
+    if (name := type(column.dtype).__name__) in ("Decimal", "Int128", "UInt128", "Null"):
         column = column.cast(float)
+    elif name == "Time":
+        return np.asarray(column.to_physical().to_numpy() / 86_400e9)
     if column.null_count() and (column.dtype.is_integer() or column.dtype.to_python() is bool):
         filled = column.fill_null(strategy="zero")
         return _with_gaps(filled.to_numpy(), column.is_null().to_numpy())

@@ -86,7 +86,7 @@ class Table(Source):
         rows = self._row_names(given, values | labels if labels else values)
         for name, array in values.items():
             if array.dtype.kind not in "biufM":
-                raise _not_numbers(name, array, rows)
+                raise not_numbers(name, array, rows)
         return Chunk(values, labels, rows)
 
     def _shaped(self, name: str, array: Array, column: Any) -> Array:
@@ -136,7 +136,7 @@ def _repeatable(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return columns
 
 
-def _not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
+def not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
     if array.dtype.kind == "c":
         return GoodfitError(f"{name!r} is complex. Use its real part or its modulus.")
     cells = array.reshape(len(array), -1).tolist()

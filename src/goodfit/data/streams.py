@@ -3,6 +3,7 @@
 import glob
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from goodfit.data.categories import as_labels
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.containers import as_array
 from goodfit.data.labels import Labels
-from goodfit.data.memory import Table
+from goodfit.data.memory import Table, not_numbers
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
 from goodfit.io.columns import ColumnKind, find_column
@@ -75,16 +76,14 @@ class Files(Source):
             files = None
             if len(self._paths) > 1:
                 files = Labels(np.broadcast_to(np.int64(0), count), np.array([path], object))
-            yield Chunk(
-                {name: as_array(batch.values[own[name]]) for name in columns.values},
-                {name: as_labels(batch.labels[own[name]]) for name in columns.labels},
-                RowNames(
-                    range(ids, ids + count) if isinstance(ids, int) else ids,
-                    file.numbering,
-                    files,
-                ),
-                findings=batch.findings,
-            )
+            numbers = range(ids, ids + count) if isinstance(ids, int) else ids
+            rows = RowNames(numbers, file.numbering, files)
+            arrays = {name: as_array(batch.values[own[name]]) for name in columns.values}
+            for name, array in arrays.items():
+                if array.dtype == object:
+                    raise not_numbers(name, array, rows)
+            named = {name: as_labels(batch.labels[own[name]]) for name in columns.labels}
+            yield Chunk(arrays, named, rows, findings=batch.findings)
 
 
 def _stamp(place: Path | None) -> tuple[int, int]:
@@ -114,21 +113,35 @@ class Lazy(Source):
         self.names = self._empty.names
 
     def kind(self, name: str) -> ColumnKind:
-        kind = self._empty.kind(name)
-        if kind is ColumnKind.LABEL:
-            return Table(self._frame.select(name).head(200).collect()).kind(name)
-        return kind
+        from goodfit.io.columnar import kind_of_lazy_text
+
+        if str(self._frame.collect_schema()[name]) != "String":
+            return self._empty.kind(name)
+        with _explained():
+            return kind_of_lazy_text(self._selected([name]))
+
+    def _selected(self, names: Iterable[str]) -> Any:
+        import polars as pl
+
+        # By position, since polars takes a name such as "^a$" for a pattern.
+        return self._frame.select(pl.nth([self.names.index(name) for name in names]))
 
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
-        from polars.exceptions import PolarsError
-
-        try:
-            batches = self._frame.select(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
+        with _explained():
+            batches = self._selected(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
             yield from _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
-        except PolarsError as error:
-            raise GoodfitError(
-                f"The LazyFrame failed: {error}\nCheck its query, and whether its files changed."
-            ) from error
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from polars.exceptions import PolarsError
+
+    try:
+        yield
+    except PolarsError as error:
+        raise GoodfitError(
+            f"The LazyFrame failed: {error}\nCheck its query, and whether its files changed."
+        ) from error
 
 
 class Batches(Source):

@@ -9,14 +9,20 @@ import polars as pl
 from goodfit.errors import GoodfitError, unknown
 from goodfit.frozen import lazy
 from goodfit.io.base import Batch
-from goodfit.io.columns import ColumnKind
+from goodfit.io.columns import FIRST_LOOK, ColumnKind
 from goodfit.io.content import Content
-from goodfit.io.converter import AS_DAYS, BadCell, Converter, read_as, without_codes
-from goodfit.io.layout import SAMPLE_ROWS
+from goodfit.io.converter import AS_DAYS, read_as, without_codes
+from goodfit.io.kinds import kind_of_text
 from goodfit.io.options import ReadOptions
 
 Form = Literal["Parquet", "Arrow", "an Arrow stream"]
 BATCH_ROWS = 1 << 20
+
+
+def kind_of_lazy_text(column: pl.LazyFrame) -> ColumnKind:
+    text = column.select(text=pl.first())
+    first = text.head(FIRST_LOOK).collect().to_series().drop_nulls()
+    return kind_of_text(first, lambda: text.drop_nulls().group_by("text").len().collect().rows())
 
 
 class ColumnarFile:
@@ -31,18 +37,15 @@ class ColumnarFile:
             self.estimated_rows: int = frame.select(pl.len()).collect().item()
 
     def kind(self, name: str) -> ColumnKind:
-        column = self._column(name)
-        dtype = self._types[column]
+        dtype = self._types[self._column(name)]
+        if dtype == pl.String:
+            with self._reading():
+                return kind_of_lazy_text(self._frame().select(pl.nth(self._column(name))))
+        if dtype in (pl.Categorical, pl.Enum, pl.Binary):
+            return ColumnKind.LABEL
         if dtype in (pl.Date, pl.Datetime):
             return ColumnKind.DATE
-        if dtype == pl.Boolean:
-            return ColumnKind.TRUTH
-        if dtype.is_numeric() or dtype in (pl.Null, pl.Duration, pl.Time):
-            return ColumnKind.NUMBER
-        # Digits that were stored as text on purpose are codes.
-        if dtype != pl.String or all(cell.isdigit() for cell in self._sample[column]):
-            return ColumnKind.LABEL
-        return self._converter.kind(column)
+        return ColumnKind.TRUTH if dtype == pl.Boolean else ColumnKind.NUMBER
 
     def batches(self, values: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
         columns = {name: self._column(name) for name in (*values, *labels)}
@@ -62,51 +65,20 @@ class ColumnarFile:
             cells = dict(zip(columns, frame.get_columns(), strict=True))
             converted, findings = {name: cells[name] for name in values}, []
             for name in others:
-                converted[name], how = self._values(cells[name], columns[name], first)
+                converted[name], how = self._values(cells[name].alias(""))
                 findings += read_as(name, how, said)
             yield Batch(converted, {name: cells[name] for name in labels}, first, tuple(findings))
             first += frame.height
 
-    def _values(self, cells: pl.Series, column: int, first: int) -> tuple[pl.Series, str]:
-        cells = cells.alias("")  # some methods of a Series look it up by name, as a pattern
+    def _values(self, cells: pl.Series) -> tuple[pl.Series, str]:
         if cells.dtype in (pl.Duration, pl.Time):
             return cells.cast(pl.Duration).dt.total_days(fractional=True), AS_DAYS
-        if cells.dtype in (pl.Decimal, pl.Null):
-            cells = cells.cast(pl.Float64)
-        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-            return without_codes(cells, self._options.na), ""
-        cells = cells.cast(pl.String)
-        try:
-            return self._converter.values(column, cells)
-        except BadCell as bad:
-            place = f"Row {first + bad.index_in(cells)} of {self._content.name}"
-            raise bad.at(place, self.names[column]) from None
+        return without_codes(cells, self._options.na), ""
 
     def _column(self, name: str) -> int:
         if name not in self.names:
             raise unknown("column", name, self.names)
         return self.names.index(name)
-
-    @lazy
-    def _text_columns(self) -> list[int]:
-        return [i for i, t in enumerate(self._types) if t in (pl.String, pl.Categorical, pl.Enum)]
-
-    @lazy
-    def _sample(self) -> list[list[str]]:
-        with self._reading():
-            head = self._frame().select(pl.nth(self._text_columns)).head(SAMPLE_ROWS).collect()
-        return [
-            [cell.strip() for cell in head[name].drop_nulls()] if name in head else []
-            for name in self.names
-        ]
-
-    @lazy
-    def _converter(self) -> Converter:
-        return Converter(self._sample, self._scan, self._options)
-
-    def _scan(self) -> Iterator[dict[int, pl.Series]]:
-        for frame in self._frames(self._text_columns):
-            yield {i: frame[self.names[i]].alias("").cast(pl.String) for i in self._text_columns}
 
     def _frames(self, columns: list[int]) -> Iterator[pl.DataFrame]:
         with self._reading():

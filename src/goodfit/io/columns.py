@@ -5,6 +5,8 @@ from enum import Enum
 
 from goodfit.errors import GoodfitError, quoted, unknown
 
+FIRST_LOOK = 200  # rows that show whether a column of text is plainly one of words
+
 
 class ColumnKind(Enum):
     NUMBER = "number"

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time
-from itertools import filterfalse
 
 import polars as pl
 
@@ -12,6 +11,7 @@ from goodfit.findings import READ_AS, Finding
 from goodfit.io import spelling
 from goodfit.io.columns import ColumnKind
 from goodfit.io.conventions import DATES, DECIMAL, Conventions
+from goodfit.io.kinds import kind_of_cells
 from goodfit.io.options import ReadOptions, spelt
 
 AS_FRACTIONS = "Percentages in {} were read as fractions."
@@ -60,24 +60,8 @@ class Converter:
         self._kinds: dict[int, ColumnKind] = {}
 
     def kind(self, column: int) -> ColumnKind:
-        """Let the distinct cells vote, so that one word, however often it comes, is one vote."""
         if column not in self._kinds:
-            cells = self._first_filled(column)
-            words = [] if spelling.all_plain(cells) else [*filterfalse(spelling.is_number, cells)]
-            dates = sum(map(spelling.is_date, words))
-            labels = sum(
-                not (spelling.CENSORED.fullmatch(word) or word.lower() in spelling.TRUTH)
-                for word in words
-            )
-            votes = {
-                ColumnKind.NUMBER: len(cells) - len(words),
-                ColumnKind.DATE: dates,
-                ColumnKind.LABEL: labels - dates,
-            }
-            truth = 2 * sum(word.lower() in spelling.TRUTH for word in words) > len(cells)
-            spans = len(words) == len(cells) and spelling.are_spans(words)
-            kind = ColumnKind.LABEL if spans else max(votes, key=votes.__getitem__)
-            self._kinds[column] = ColumnKind.TRUTH if truth else kind
+            self._kinds[column] = kind_of_cells(self._first_filled(column))
         return self._kinds[column]
 
     def plain_type(self, column: int) -> type[pl.DataType]:

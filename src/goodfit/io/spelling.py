@@ -30,7 +30,6 @@ _DIGITS = {
 _PLAIN = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 _ALL_PLAIN = re.compile(r"(?:-?\d++(?:\.\d++)?+;)*+", re.ASCII)
 _ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?)", re.ASCII)
-_SEASON = re.compile(r"(\d{4})-(\d\d)", re.ASCII)
 _NO_MONEY = re.compile(r"[$€£¥] *-|- *[$€£¥]")  # how the accounting format shows zero
 
 _MONTHS = (
@@ -115,14 +114,6 @@ def are_printed_numbers(cells: Collection[str]) -> bool:
     """Whether these distinct cells are numbers as a program prints them, unlike 007 or 1.10."""
     plain = (_PLAIN.fullmatch(cell) and f"{float(cell):.15g}" == cell for cell in cells)
     return bool(cells) and all(plain)
-
-
-def are_spans(words: Collection[str]) -> bool:
-    """Whether these distinct words are seasons such as 2008-09, or bands such as <30 and >=30."""
-    seasons = (_SEASON.fullmatch(word) for word in words)
-    if len(words) > 1 and all(s and (int(s[1]) + 1) % 100 == int(s[2]) for s in seasons):
-        return True
-    return any(word[0] in "<≤" for word in words) and any(word[0] in ">≥" for word in words)
 
 
 def all_plain(cells: Collection[str]) -> bool:
