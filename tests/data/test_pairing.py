@@ -12,7 +12,7 @@ FRAME = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [1, 3, 2, 5, 6], "f": [1, 2, 3,
 INDEXES = {
     "range": FRAME.index,
     "text": pd.Index(list("abcde")),
-    "repeated": pd.Index([1, 1, 2, 2, 3]),
+    "repeated": pd.Index([21, 21, 22, 22, 23]),
     "dates": pd.date_range("2024-01-01", periods=5, tz="UTC"),
     "levels": pd.MultiIndex.from_arrays([list("aabbb"), [1, 2, 1, 2, 3]]),
 }
@@ -72,3 +72,9 @@ def test_variables_along_different_dimensions_are_not_rows_of_one_table():
 def test_new_rows_go_by_name():
     fit = gf.ols(FRAME[["x", "f"]], FRAME.y)
     assert fit.predict(FRAME[["f", "x"]]) == pytest.approx(fit.fitted)
+
+
+def test_series_that_lost_different_rows_are_refused():
+    y, p = pd.Series([1, 2, np.nan, 4, 5, 6]), pd.Series([1, 2, 3, 4, 5, np.nan])
+    with pytest.raises(gf.GoodfitError, match=r"labels .* differ"):
+        gf.r2(y.dropna(), p.dropna())

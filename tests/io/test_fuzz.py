@@ -13,9 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from goodfit.errors import GoodfitError
-from goodfit.io.blocks import count_regular_lines
 from goodfit.io.opening import open_file
 from goodfit.io.options import ReadOptions
+from goodfit.kernels.fields import sort_lines
 
 quick = settings(
     max_examples=150,
@@ -162,6 +162,7 @@ def test_utf8_labels_come_back_exactly(label, read):
 @quick
 @given(rows=st.lists(st.lists(st.text("ab,", min_size=1, max_size=40), min_size=2, max_size=3)))
 def test_field_count_agrees_with_the_csv_module(rows):
-    rows = [["a" + cell for cell in row] for row in rows]
+    rows = [["1" + cell for cell in row] for row in rows]
     expected = len(rows) if all(len(row) == 3 for row in rows) else 0
-    assert count_regular_lines(as_csv(rows).encode(), ",", 3) == expected
+    found = sort_lines(as_csv(rows).encode(), ",", 3, False, frozenset())
+    assert (found.lines if found else 0) == expected

@@ -147,4 +147,4 @@ def test_workbook_with_a_stray_cell_in_the_far_corner_is_refused(tmp_path):
     book = openpyxl.load_workbook(path)
     book["data"]["XFD100000"] = 1
     book.save(path)
-    assert "limit for a workbook is 2 GB" in refusal_under_a_memory_cap(path)
+    assert "Cell XFD100000" in refusal_under_a_memory_cap(path)

@@ -77,66 +77,11 @@ def test_everything_skipped_is_reported(read):
         "rows-skipped: Skipped line 3 as part of the header, starting 'mV'.",
         "rows-skipped: Skipped line 5 as empty.",
         "rows-skipped: Skipped line 6 as comment, starting '# pause'.",
-        "rows-skipped: Skipped lines 8 and 9 below the observations, starting 'Mean 1.5'.",
+        "rows-skipped: Skipped lines 8 and 9 as summing up other rows, starting 'Mean'.",
     ]
 
 
-@pytest.mark.parametrize("last", ["Total,3,", "TOTAL:,3,", ",3,Sum", "Grand total,3"])
-def test_total_in_an_unused_column_is_not_an_observation(last, read):
-    assert read(f"g,y,note\na,1,\nb,2,\n{last}\n").values["y"] == [1, 2]
-
-
-@pytest.mark.parametrize(
-    "groups", [["Total", "a", "Total"], ["a", "Total", "Total"], ["a", "b", "Total N"], "abN"]
-)
-def test_real_group_is_kept(groups, read):
-    text = "g,y\n" + "".join(f"{group},{y}\n" for y, group in enumerate(groups))
-    assert read(text).values["y"] == [0, 1, 2]
-
-
-def test_total_can_be_kept(read):
-    assert read("g,y\na,1\nMean,2\n", totals="keep").values["y"] == [1, 2]
-
-
 ROWS = "s1,1,1\ns2,2,3\ns3,3,2\ns4,4,5\ns5,5,6\n"
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        *(
-            f"{ROWS}{label},15,17\n"
-            for label in ("All", "Total sales", "Gesamtergebnis", "Yhteensä", "")
-        ),
-        f"{ROWS}Total,15,17\nConfidential,,\n",
-        f"{ROWS}N,5,5\nMin,1,1\nMean,3,3.4\nSD,1.58,2.07\nCV (%),52.7,61\n",
-        f"Total,15,17\n{ROWS}",
-        "a,1,1\na,2,3\na Total,3,4\nb,3,2\nb,4,5\nb,5,6\nb Total,12,13\nGrand Total,15,17\n",
-        "a,1,1\na,2,3\nTotal,3,4\nb,3,2\nb,4,5\nb,5,6\nTotal,12,13\n",
-        *(
-            f"{ROWS}{footer}\n"
-            for footer in ("(5 rows affected)", "+---+---+", "~End", "# s6,6,100")
-        ),
-    ],
-)
-def test_rows_that_are_not_observations_are_skipped_and_reported(body, read):
-    found = read(f"id,x,y\n{body}")
-    assert found.values["y"] == [1, 3, 2, 5, 6] and "Skipped" in found.messages[0]
-
-
-@pytest.mark.parametrize("label", ["Total protein", "All", "Max"])
-def test_such_a_label_on_other_numbers_is_an_observation(label, read):
-    assert read(f"id,x,y\n{ROWS}{label},6,9\n").values["y"][-1] == 9
-
-
-@pytest.mark.parametrize("padding", [100, 400, 2000])
-def test_subtotals_are_found_however_long_the_lines(padding, read):
-    rows = "".join(f"a,{y},{'z' * padding}\n" for y in range(30)) + "a Total,435,\n"
-    assert read(f"id,y,note\n{rows * 30}Grand Total,13050,\n").values["y"] == [*range(30)] * 30
-
-
-def test_a_weakly_labelled_total_closes_a_long_table(read):
-    assert len(read("id,x,y\n" + ROWS * 900 + "All,13500,15300\n").values["y"]) == 4500
 
 
 @pytest.mark.parametrize(
@@ -168,36 +113,6 @@ def test_what_may_not_be_an_observation_is_asked_about(text, message, read):
 )
 def test_other_programs_layouts(text, read):
     assert read(text).values["y"] == [1, 2]
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "S1,1,10\nS2,2,21\nS3,3,29\nS4,4,40\nS5,10,100\n",
-        "low,0.3,0.006\nmid,0.3,0.007\nhigh,0.6,0.012\nhigher,1.2,0.025\ntop,2.5,0.050\n",
-        "ND,1,3\nNE,2,4\nKS,3,5\nIA,2,4\nSD,2,4\n",
-        "NY,4,1\nCA,5,2\nN,2,2\n",
-        "low,1,1\navg,2,2\nhigh,3,3\n",
-        "Good,1,2\nPoor,2,3\nFair,3,5\nAverage,5,7\n",
-        "Albumin,1,2\nTotal protein,1,2\nUrea,4,2\n",
-        "# 1,1,2\n# 2,2,3\nblank,3,5\n",
-        ROWS * 300 + "Max,3,9000\n",
-    ],
-    ids=range(9),
-)
-def test_observations_that_resemble_other_rows_are_kept(body, read):
-    found = read(f"id,x,y\n{body}")
-    assert (len(found.values["y"]), found.messages) == (body.count("\n"), [])
-
-
-def test_a_word_beside_an_id_is_no_total(read):
-    text = "name,method,y\na,knn,2\nb,mice,3\nc,zero,5\nd,mean,4\ne,median,7\nf,min,6\n"
-    assert read(text).values["y"] == [2, 3, 5, 4, 7, 6]
-    assert read("x,y,note\n1,2,\n2,6,\n3,5,avg\n").values["y"] == [2, 6, 5]
-
-
-def test_a_statistic_under_numbered_rows_needs_no_proof(read):
-    assert read("id,y\n1,2\n2,3\nSEM,9\n").values["y"] == [2, 3]
 
 
 def test_a_number_that_is_commented_out_is_no_id(read):

@@ -10,6 +10,7 @@ from goodfit.adapters import recognition
 from goodfit.api.inputs import Groups, open_inputs, with_response
 from goodfit.data.rows import read_rows
 from goodfit.data.source import Source
+from goodfit.data.opening import refuse_reading
 from goodfit.errors import GoodfitError, unknown
 from goodfit.kernels.threads import limited_to
 from goodfit.models.curve import Curve
@@ -118,6 +119,8 @@ def compare(
     with limited_to(threads):
         if texts and recognition.is_pair(data):
             data = with_response(data[0], data[1], texts.values())
+        if read and not texts:
+            refuse_reading(read)
         if texts:
             mentioned = [name for text in texts.values() for name in mentioned_in(text)]
             source, roles = open_inputs(data, mentioned, weights, by, None, read)

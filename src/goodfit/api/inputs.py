@@ -33,6 +33,7 @@ def is_names(by: Any, named: bool) -> bool:
         and isinstance(by, list | tuple)
         and len(by) <= 20
         and all(isinstance(b, str) for b in by)
+        and len(set(by)) == len(by)  # labels repeat, and names do not
     )
 
 

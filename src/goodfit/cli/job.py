@@ -83,7 +83,7 @@ class Job:
             if self.predict:
                 # The layout belongs to the one file; how numbers are spelt is likely the same.
                 outcome.add_predictions(
-                    self.predict, read | {"sheet": None, "header": None, "separator": None}
+                    self.predict, read | dict.fromkeys(["sheet", "header", "separator", "names"])
                 )
             matched = gate.matches(outcome.findings, outcome.rivals_findings)
             text = self._deliver(outcome)

@@ -97,12 +97,13 @@ class Reading:
         Text, option("--separator", "CHAR", "Between fields; or 'tab' or 'space'.")
     ] = None
     decimal: Annotated[Text, option("--decimal", ".|,", "The decimal mark.")] = None
-    dates: Annotated[Text, option("--dates", "dmy|mdy", "How to read 03/04/2026.")] = None
+    dates: Annotated[Text, option("--dates", "dmy|mdy|ymd", "How to read 03/04/2026.")] = None
     na: Annotated[Texts, option("--na", "TEXT", "Another spelling of missing. Repeatable.")] = None
     encoding: Annotated[Text, option("--encoding", "NAME", "Such as cp1251.")] = None
     header: Annotated[
-        int | None, option("--header", "LINE", "The line of the column names, from 1.")
+        int | None, option("--header", "LINE", "The line of the column names; 0 for none.")
     ] = None
+    names: Annotated[Text, option("--names", "A,B", "The columns' names, in order.")] = None
     totals: Annotated[
         Text,
         option("--totals", "skip|keep|sums", "Rows such as Total or Mean; sums skips only Total."),

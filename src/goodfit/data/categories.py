@@ -139,7 +139,6 @@ def _declared(codes: Array, levels: Array) -> Labels:
 
 def _hashed(series: Any) -> tuple[Array, Array]:
     """Return a code for each value of a polars column, and the first row of each code."""
-    # Two of a million values share a 64-bit hash with a chance of 3e-8.
     hashes = np.empty(len(series), np.uint64)
 
     def hash_piece(start: int) -> None:
@@ -147,7 +146,18 @@ def _hashed(series: Any) -> tuple[Array, Array]:
         hashes[start : start + len(piece)] = piece.hash().to_numpy()
 
     run_tasks(hash_piece, range(0, len(series), _TEXTS_PER_TASK))
-    return factorize(hashes.view(np.int64))
+    codes, rows = factorize(hashes.view(np.int64))
+    levels, agree = series.gather(rows), list[bool]()
+
+    def verify(start: int) -> bool:
+        expected = levels.gather(codes[start : start + _TEXTS_PER_TASK])
+        return bool(series.slice(start, _TEXTS_PER_TASK).equals(expected))
+
+    run_tasks(verify, range(0, len(series), _TEXTS_PER_TASK), lambda _, same: agree.append(same))
+    if all(agree):
+        return codes, rows
+    # Two values share a hash.
+    return factorize(series.to_physical().rank("dense").fill_null(0).cast(int).to_numpy())
 
 
 def _labels_of_texts(series: Any) -> Labels:

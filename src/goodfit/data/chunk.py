@@ -10,6 +10,7 @@ from goodfit.arrays import Floats, Ints
 from goodfit.data import labels as label_columns
 from goodfit.data.containers import Array
 from goodfit.data.labels import Labels
+from goodfit.data.numbers import joined
 from goodfit.errors import listed
 from goodfit.findings import Finding
 from goodfit.kernels.segments import Piece, one_group
@@ -129,7 +130,7 @@ def concatenate(chunks: Sequence[Chunk]) -> Chunk:
     )
     weights = [chunk.weights for chunk in chunks if chunk.weights is not None]
     return Chunk(
-        {name: np.concatenate([chunk.values[name] for chunk in chunks]) for name in first.values},
+        {name: joined([chunk.values[name] for chunk in chunks]) for name in first.values},
         {
             name: label_columns.concatenate([c.labels[name] for c in chunks])
             for name in first.labels

@@ -15,7 +15,10 @@ import pandas as pd
 
 from goodfit.data.categories import kind_of
 from goodfit.data.chunk import Chunk, Columns, concatenate
+from goodfit.data.containers import is_number
+from goodfit.data.labels import python_values, spelling
 from goodfit.data.memory import Table
+from goodfit.data.pairing import check_pairing
 from goodfit.data.source import Source
 from goodfit.data.streams import Files
 from goodfit.errors import GoodfitError
@@ -119,29 +122,50 @@ def _with_known_length(thing: Any) -> Any:
     return array.copy().compute_chunk_sizes() if math.isnan(array.shape[0]) else array
 
 
+def _check_labels(things: Mapping[str, Any]) -> None:
+    """Series are held to the rule for pandas. Their labels are fetched only if they differ."""
+    indexes = {
+        n: t.index for n, t in things.items() if hasattr(t, "to_frame") and hasattr(t, "index")
+    }
+    if len(indexes) < 2:
+        return
+    first, *others = (_with_known_length(_hashes(index)) for index in indexes.values())
+    if any(first.shape == o.shape and not (first == o).all().compute() for o in others):
+        fetched = zip(indexes, dask.compute(*indexes.values()), strict=True)
+        check_pairing({repr(name): pd.Series(0, index) for name, index in fetched})
+
+
+def _hashes(index: Any) -> Any:
+    if isinstance(index, pd.Index):
+        return pd.util.hash_pandas_object(index).to_numpy()
+    return index.map_partitions(pd.util.hash_pandas_object, meta=(None, "uint64"))
+
+
 class DaskArrays(Cluster):
     def __init__(self, arrays: Mapping[str, Any]) -> None:
+        self.arrays = arrays
+        _check_labels(arrays)
         arrays = {name: _with_known_length(array) for name, array in arrays.items()}
         lengths = {name: array.shape[0] for name, array in arrays.items()}
         if len(set(lengths.values())) > 1:
             raise GoodfitError(f"The arrays differ in length ({lengths}). Give each every row.")
         rows = max((array.chunks[0] for array in arrays.values()), key=len)
-        self.arrays = {n: a.rechunk((rows, *a.shape[1:])) for n, a in arrays.items()}
+        self._arrays = {n: a.rechunk((rows, *a.shape[1:])) for n, a in arrays.items()}
         self.names = tuple(arrays)
 
     def kind(self, name: str) -> ColumnKind:
-        array = self.arrays[name]
+        array = self._arrays[name]
         if array.dtype.kind in "OUT" and array.ndim == 1:
             return _kind_of(dask.dataframe.from_dask_array(array))
         return Table({name: array._meta}).kind(name)
 
     def partitions(self, columns: Columns) -> list[Any]:
-        blocks = [self.arrays[name].to_delayed().ravel() for name in columns.names]
+        blocks = [self._arrays[name].to_delayed().ravel() for name in columns.names]
         together = zip(*blocks, strict=True)
         return [dask.delayed(dict)(list(zip(columns.names, row, strict=True))) for row in together]
 
     def partitioned_by(self, columns: Columns, keys: tuple[str, ...]) -> DaskFrame:
-        series = [dask.dataframe.from_dask_array(self.arrays[n], columns=n) for n in columns.names]
+        series = [dask.dataframe.from_dask_array(self._arrays[n], columns=n) for n in columns.names]
         return DaskFrame(dask.dataframe.concat(series, axis=1)).partitioned_by(columns, keys)
 
 
@@ -196,6 +220,8 @@ def _dealt(chunk: Chunk, keys: tuple[str, ...], count: int) -> list[Chunk]:
     # Not hash(), which differs from one process to the next.
     homes = np.zeros(len(chunk), np.int64)
     for labels in (chunk.labels[key] for key in keys):
-        levels = [zlib.crc32(str(level).encode()) for level in labels.levels.tolist()]
+        # Equal keys must meet, though one file types them as 7 and another as 7.0.
+        plain = (float(v) if is_number(v) else v for v in python_values(labels.levels))
+        levels = [zlib.crc32(spelling(level).encode()) for level in plain]
         homes += np.array([*levels, 0])[labels.indices()]
     return [chunk.take(np.flatnonzero(homes % count == home)) for home in range(count)]

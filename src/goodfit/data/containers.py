@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from goodfit.data.labels import is_missing
+from goodfit.data.numbers import paired, widened
 from goodfit.errors import GoodfitError
 
 Array = NDArray[Any]
@@ -59,12 +60,12 @@ def unwrapped(column: Any) -> Array:
 def _with_gaps(values: Array, gaps: Array) -> Array:
     if not gaps.any():
         return values
-    if values.dtype.kind in "biuf":
-        huge = values.dtype.kind in "iu" and np.abs(values).max() > 2**53
-        values = values.astype(np.longdouble if huge else np.float64)
+    if values.dtype.kind in "biufc":
+        # What stands in for a gap must not count in the spread.
+        values = widened(np.where(gaps, values.flat[gaps.argmin()], values))
     else:
         values = values.astype(values.dtype if values.dtype.kind in "mM" else object)
-    values[gaps] = None
+    values[gaps] = np.nan if values.dtype.kind == "c" else None
     return values
 
 
@@ -103,7 +104,10 @@ def _from_polars(column: Any) -> Array:
         arrays = [as_array(series) for series in column.get_columns()]
         return arrays[0][:, None] if len(arrays) == 1 else np.column_stack(arrays)
     if (name := type(column.dtype).__name__) in ("Decimal", "Int128", "UInt128", "Null"):
-        column = column.cast(float)
+        near = column.cast(float)
+        if max(near.max() or 0, -(near.min() or 0)) > 2**53:
+            return _from_objects(np.array(column.to_list(), object))
+        column = near
     elif name == "Time":
         return np.asarray(column.to_physical().to_numpy() / 86_400e9)
     if column.null_count() and (column.dtype.is_integer() or column.dtype.to_python() is bool):
@@ -115,6 +119,11 @@ def _from_polars(column: Any) -> Array:
 def as_polars(column: Any) -> Any:
     import polars as pl
 
+    # Polars knows time zones only by name, not as +05:30.
+    if ":" in (getattr(getattr(column, "type", None), "tz", None) or ""):
+        import pyarrow as pa
+
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))
     return pl.DataFrame(column) if hasattr(column, "column_names") else pl.Series(column)
 
 
@@ -162,7 +171,8 @@ def _from_objects(array: Array) -> Array:
     present = [value for value, gap in zip(flat, gaps, strict=True) if not gap]
     if all(map(is_number, present)):
         found = np.array(present)
-        found = _widest(present) if found.dtype == object else found
+        rounded = found.dtype.kind == "f" and np.abs(found).max(initial=0) > 2**53
+        found = _widest(present) if found.dtype == object or rounded else found
     elif all(isinstance(value, datetime.date) for value in present):
         found = np.array([_in_utc(value) for value in present], "datetime64[us]")
     elif all(isinstance(value, datetime.timedelta) for value in present):
@@ -175,20 +185,18 @@ def _from_objects(array: Array) -> Array:
 
 
 def _widest(numbers: list[Any]) -> Array:
-    """Return decimals, fractions and huge integers with all the digits that the machine has."""
+    """Return decimals, fractions and huge integers with some 32 digits."""
     high = [float(number) if abs(number) < 10**308 else math.inf for number in numbers]
     low = [
-        float(Fraction(number) - Fraction(near)) if math.isfinite(near) else 0.0
+        float(Fraction(number) - Fraction(near)) if number != near and math.isfinite(near) else 0.0
         for number, near in zip(numbers, high, strict=True)
     ]
-    wide = np.array(high, np.longdouble) + np.array(low)
-    rounding = np.abs((wide - high) - low).max() if np.isfinite(wide).all() else 0
-    if rounding > 1e-12 * np.ptp(wide) and len(set(numbers)) > 1:
+    if len(set(high)) == 1 and np.ptp(low) < 1e-4 * np.abs(low).max() and len(set(numbers)) > 1:
         raise GoodfitError(
             f"Numbers such as {numbers[0]} differ only in digits that floating point cannot hold. "
             "Subtract a common offset from them first."
         )
-    return np.asarray(wide)
+    return paired(np.array(high), np.array(low))
 
 
 def _in_utc(moment: Any) -> Any:

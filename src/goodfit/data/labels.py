@@ -140,14 +140,16 @@ def without_missing_levels(codes: Ints, levels: NDArray[Any]) -> Labels:
     return Labels(places[codes], levels[~gaps])
 
 
+def _fits_a_float(levels: NDArray[Any]) -> bool:
+    kind = levels.dtype.kind
+    return kind == "f" or (kind in "iu" and np.abs(levels.astype(float)).max() < 2**53)
+
+
 def concatenate(parts: Sequence[Labels]) -> Labels:
     if len(parts) == 1:
         return parts[0]
     levels = [part.levels for part in parts if len(part.levels)] or [parts[0].levels]
-    if (
-        len({array.dtype.kind for array in levels} - set("iuf"))
-        and len({a.dtype for a in levels}) > 1
-    ):
+    if len({a.dtype for a in levels}) > 1 and not all(map(_fits_a_float, levels)):
         levels = [np.array(python_values(array), object) for array in levels]
     shared = labels_of_array(np.concatenate(levels))
     places, start, codes = shared.indices(), 0, []

@@ -10,6 +10,7 @@ from goodfit.data import categories, containers
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.containers import Array, library_of, library_of_type
 from goodfit.data.labels import is_missing
+from goodfit.data.numbers import are_pairs
 from goodfit.data.pairing import check_dimensions, check_pairing
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
@@ -85,7 +86,9 @@ class Table(Source):
             labels[name] = categories.as_labels(given[name])
         rows = self._row_names(given, values | labels if labels else values)
         for name, array in values.items():
-            if array.dtype.kind not in "biufM":
+            if array.dtype.kind not in "biufM" and not (
+                array.dtype.kind == "c" and are_pairs(array)
+            ):
                 raise not_numbers(name, array, rows)
         return Chunk(values, labels, rows)
 

@@ -31,6 +31,8 @@ def open_source(
     data: Any, mentioned: Collection[str] = (), read: Mapping[str, Any] | None = None
 ) -> Source:
     """Return the rows of `data`. The `mentioned` names help to find a file's header."""
+    if read and not isinstance(data, str | os.PathLike | OnWorkers):
+        refuse_reading(read)
     if type(data) is not dict and isinstance(data, Source):
         return data
     if isinstance(data, Mapping):
@@ -74,6 +76,11 @@ def open_arrays(arrays: Mapping[str, Any], wide: tuple[str, ...] = ()) -> Source
 
         return DaskArrays(arrays)
     return table
+
+
+def refuse_reading(read: Mapping[str, Any]) -> None:
+    if _read_options(read) != ReadOptions():
+        raise GoodfitError("read= has options for a file, but the data are not one. Leave it out.")
 
 
 def _read_options(read: Mapping[str, Any]) -> ReadOptions:

@@ -34,6 +34,13 @@ def _reordered(first: Any, second: Any) -> bool:
     return bool(first.isin(second).all() and second.isin(first).all() and _differ(first, second))
 
 
+def _overlap(first: Any, second: Any) -> bool:
+    """Return whether two indexes have labels in common, though not the same rows."""
+    if not (hasattr(first, "isin") and hasattr(second, "isin")) or len(first) != len(second):
+        return False
+    return first.nlevels == second.nlevels and first.isin(second).any() and _differ(first, second)
+
+
 def _differ(first: Any, second: Any) -> bool:
     return first.dtype == second.dtype or list(first) != list(second)
 
@@ -61,6 +68,12 @@ def check_pairing(things: Mapping[str, Any]) -> None:
                         f"{other} and {name} have the same labels in another order, so pairing "
                         "them by label and by position would differ. Align them (for pandas, with "
                         ".reindex_like()), or pass .to_numpy() to pair them by position."
+                    )
+                if axis == 0 and _overlap(known, labels):
+                    raise GoodfitError(
+                        f"The labels of {other} and {name} differ, though they share some, as when "
+                        "each has lost other rows to dropna(). Align them (for pandas, with "
+                        ".align()), or pass .to_numpy() to pair them by position."
                     )
             seen[axis].append((name, labels))
 

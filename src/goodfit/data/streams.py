@@ -2,9 +2,11 @@
 
 import glob
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from goodfit.data.categories import as_labels
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.containers import as_array
 from goodfit.data.labels import Labels
+from goodfit.data.matching import DataChanged
 from goodfit.data.memory import Table, not_numbers
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
@@ -21,6 +24,7 @@ from goodfit.io.columns import ColumnKind, find_column
 from goodfit.io.options import ReadOptions
 
 _BATCH_ROWS = 1 << 19
+_MIXER = 0x9E3779B97F4A7C15
 
 
 class Files(Source):
@@ -31,12 +35,15 @@ class Files(Source):
 
         self._paths = [pattern]
         if glob.has_magic(pattern) and not Path(pattern).exists():
-            self._paths = sorted(glob.glob(pattern, recursive=True))
+            # Excel keeps a lock file, "~$name", beside a workbook that is open.
+            found = glob.glob(pattern, recursive=True)
+            self._paths = sorted(path for path in found if not Path(path).name.startswith("~$"))
             if not self._paths:
                 raise GoodfitError(
                     f"No file matches {pattern!r}. Check the folder and the pattern."
                 )
         self._mentioned, self._options = mentioned, options
+        self._terms: set[str] = set()
         self._first = open_file(self._paths[0], mentioned, options)
         self._places = [Path(path).absolute() if path != "-" else None for path in self._paths]
         self._stamps = [_stamp(place) for place in self._places]
@@ -45,6 +52,7 @@ class Files(Source):
         self.estimated_rows = self._first.estimated_rows * max(sum(sizes), 1) // max(sizes[0], 1)
 
     def kind(self, name: str) -> ColumnKind:
+        self._terms.add(name)
         return self._first.kind(name)
 
     def vouches_for_rows(self) -> bool:
@@ -70,6 +78,8 @@ class Files(Source):
             own = {name: find_column(name, file.names) for name in columns.names}
         except GoodfitError as error:
             raise GoodfitError(f"In {path!r}: {error}") from None
+        for name in self._terms.intersection(columns.labels) if index else ():
+            file.kind(own[name])  # so that it refuses a doubtful label, as the first file does
         values, labels = ([own[name] for name in names] for names in columns)
         for batch in file.batches(values, labels):
             count, ids = len(batch), batch.numbers
@@ -111,6 +121,7 @@ class Lazy(Source):
         self._frame = frame
         self._empty = Table(frame.collect_schema().to_frame())
         self.names = self._empty.names
+        self._checksums: dict[tuple[str, ...], int] = {}
 
     def kind(self, name: str) -> ColumnKind:
         from goodfit.io.columnar import kind_of_lazy_text
@@ -129,7 +140,26 @@ class Lazy(Source):
     def chunks(self, columns: Columns) -> Iterator[Chunk]:
         with _explained():
             batches = self._selected(columns.names).collect_batches(chunk_size=_BATCH_ROWS)
-            yield from _numbered(itertools.chain(map(Table, batches), [self._empty]), columns)
+            yield from _numbered(
+                itertools.chain(map(Table, self._watched(batches)), [self._empty]), columns
+            )
+
+    def _watched(self, batches: Iterable[Any]) -> Iterator[Any]:
+        """A query is run again for each pass, and may give other rows. Their order is free."""
+        sums: Counter[tuple[str, ...]] = Counter()
+        for batch in batches:
+            hashes = [column.hash().to_numpy() for column in batch.get_columns()]
+            rows = reduce(lambda row, cell: (row ^ (row >> 29)) * np.uint64(_MIXER) + cell, hashes)
+            sums.update(
+                {(name,): int(h.sum()) for name, h in zip(batch.columns, hashes, strict=True)}
+            )
+            sums[("", *batch.columns)] += int(rows.sum())
+            yield batch
+        if any(self._checksums.setdefault(key, s % 2**64) != s % 2**64 for key, s in sums.items()):
+            raise DataChanged(
+                "The LazyFrame has changed since it was first read: a file was replaced, or the "
+                "query samples without a seed. Seed it, or collect() it first."
+            )
 
 
 @contextmanager

@@ -28,6 +28,8 @@ def _is_table(data: Any) -> bool:
 
 def open_new(data: Any, names: Collection[str], read: Mapping[str, Any] | None = None) -> Source:
     """Rows called "min" or "mean" are cases that one wants predictions for."""
+    if not isinstance(data, str | os.PathLike):
+        return open_source(data, names, read)
     read = read or {}
     return open_source(data, names, {**read, "totals": read.get("totals") or "sums"})
 

@@ -1,67 +1,61 @@
-"""The fast way through delimited text: count every line's fields, then let polars parse."""
+"""Runs of rows, whose columns can be had as polars series."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from goodfit.io.grid import Types
+from goodfit.arrays import Ints
+from goodfit.io import totals
 from goodfit.io.layout import Row
+from goodfit.io.spelling import Stored
 
-T = TypeVar("T")
-
-
-def count_regular_lines(block: bytes, separator: str, fields: int) -> int:
-    """Return the number of lines if each is an observation of `fields` fields, or else 0.
-
-    Polars does not look beyond the columns that it is asked for, so it cannot check this.
-    """
-    from goodfit.kernels.fields import regular_lines
-
-    comments = b"#" in block and (b"\n# " in block or block.startswith(b"# "))
-    if comments or not block.endswith(b"\n") or (b'"' in block and b' "' in block):
-        return 0
-    tail = block[len(block) - len(block) % 64 :].ljust(64, b"\0")
-    text, padded = np.frombuffer(block, np.uint8), np.frombuffer(tail, np.uint8)
-    return regular_lines(text, padded, ord(separator), fields)
+Types = dict[int, type[pl.DataType]]
+Cells = dict[int, pl.Series]
 
 
-@dataclass(frozen=True)
-class RegularBlock:
-    text: bytes
-    first_line: int
-    lines: int
-    separator: str
-    fields: int
-    split: Callable[[bytes, int], list[Row]]
+@dataclass
+class Block:
+    """Rows of a frame. Other blocks make their frame when they know which columns are wanted."""
 
-    def columns(self, types: Types) -> dict[int, pl.Series] | None:
-        return self._parsed(types) or self._parsed(dict.fromkeys(types, pl.String))
+    numbers: int | Ints  # a lone int is the first of consecutive numbers
+    height: int
+    frame: Callable[[Types], Cells]  # gives the columns as those types, or else as text
+    split: Callable[[], list[Row]] = list
+    tail: list[Row] = field(default_factory=list)
+    claims: bool = False  # whether a row may be labelled as a total
+    empty: list[int] = field(default_factory=list)
+    comments: list[Row] = field(default_factory=list)
+    last: int = 0  # the last line that is not empty
 
-    def rows(self) -> list[Row]:
-        return self.split(self.text, self.first_line)
+    def each_number(self) -> Ints:
+        first = self.numbers
+        return np.arange(first, first + self.height) if isinstance(first, int) else first
 
-    def _parsed(self, types: Types) -> dict[int, pl.Series] | None:
-        try:
-            frame = pl.read_csv(
-                self.text,
-                has_header=False,
-                separator=self.separator,
-                schema={str(i): types.get(i, pl.String) for i in range(self.fields)},
-                columns=sorted(types),
-            )
-        except pl.exceptions.PolarsError:
-            return None
-        return {i: frame[str(i)] for i in types} if frame.height == self.lines else None
+    def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
+        """Return values, and labels less what cannot be seen: outer spaces, forms of accents."""
+        cells = self.frame(types | dict.fromkeys(labels, pl.String))
+        label = pl.first().cast(pl.String).str.strip_chars().str.normalize("NFC")
+        tidy = pl.when(label != "").then(label)
+        return cells, {i: cells[i].to_frame().select(tidy).to_series() for i in labels}
 
 
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
-    """Prepare each item on another thread while the one before it is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+class SplitBlock(Block):
+    """Rows that were split in Python."""
+
+    def __init__(self, rows: list[Row], is_last: bool = False) -> None:
+        self.rows, self.is_last, self.tail = rows, is_last, rows[-20:]
+        self.numbers = np.array([row.number for row in rows], dtype=np.int64)
+        words = {cell for row in rows for cell in row.cells if cell[-1:] > "9" or cell[:1] > "9"}
+        self.claims = any(map(totals.label_of, words))
+
+    def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
+        def column(i: int, text: Callable[[str], str]) -> pl.Series:
+            return pl.Series([text(row.cells[i]) or None for row in self.rows], dtype=pl.String)
+
+        return (
+            {i: column(i, lambda c: c.unmarked() if type(c) is Stored else c) for i in types},
+            {i: column(i, lambda cell: unicodedata.normalize("NFC", cell)) for i in labels},
+        )

@@ -1,5 +1,8 @@
 """Parquet and Arrow, whose columns have types of their own."""
 
+import base64
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
@@ -25,16 +28,35 @@ def kind_of_lazy_text(column: pl.LazyFrame) -> ColumnKind:
     return kind_of_text(first, lambda: text.drop_nulls().group_by("text").len().collect().rows())
 
 
+def _in_utc(cells: pl.Series) -> pl.Series:
+    if ":" not in (getattr(cells.dtype, "time_zone", None) or ""):
+        return cells
+    return cells.to_physical().cast(pl.Datetime(getattr(cells.dtype, "time_unit", "us"), "UTC"))
+
+
 class ColumnarFile:
     numbering = "row"
 
     def __init__(self, content: Content, form: Form, options: ReadOptions) -> None:
         self._content, self._form, self._options = content, form, options
         with self._reading():
+            self._allow_offsets()
             frame = self._frame()
             self._types = frame.collect_schema().dtypes()
             self.names = tuple(frame.collect_schema())
             self.estimated_rows: int = frame.select(pl.len()).collect().item()
+        if options.names or options.header is not None:
+            raise GoodfitError(f"{content.name} names its columns. Leave header and names out.")
+
+    def _allow_offsets(self) -> None:
+        """Polars panics on a zone such as +05:30, even in a column that is not read."""
+        if self._form == "Parquet":
+            metadata = pl.read_parquet_metadata(self._content.store)
+            schema = base64.b64decode(metadata.get("ARROW:schema", ""))
+        else:
+            schema = self._content.head(1 << 16)
+        if re.search(rb"\x06\0\0\0[-+]\d\d:\d\d", schema):
+            os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
     def kind(self, name: str) -> ColumnKind:
         dtype = self._types[self._column(name)]
@@ -67,7 +89,8 @@ class ColumnarFile:
             for name in others:
                 converted[name], how = self._values(cells[name].alias(""))
                 findings += read_as(name, how, said)
-            yield Batch(converted, {name: cells[name] for name in labels}, first, tuple(findings))
+            named = {name: _in_utc(cells[name]) for name in labels}
+            yield Batch(converted, named, first, tuple(findings))
             first += frame.height
 
     def _values(self, cells: pl.Series) -> tuple[pl.Series, str]:

@@ -15,6 +15,12 @@ class ColumnKind(Enum):
     LABEL = "label"
 
 
+class Names(tuple[str, ...]):
+    """A file's column names, and a sentence on where they came from."""
+
+    origin = ""
+
+
 def find_column(name: str, columns: Sequence[str]) -> str:
     """Return the column called `name`, or else the one that differs only in case and spaces."""
     if name in columns:
@@ -24,5 +30,5 @@ def find_column(name: str, columns: Sequence[str]) -> str:
     if len(matches) > 1:
         raise GoodfitError(f"{name!r} could mean {quoted(matches, last='or')}. Spell it exactly.")
     if not matches:
-        raise unknown("column", name, columns)
+        raise GoodfitError(f"{unknown('column', name, columns)}{getattr(columns, 'origin', '')}")
     return matches[0]

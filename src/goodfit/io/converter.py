@@ -1,28 +1,47 @@
 """Columns of text as numbers, dates or labels."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, datetime, time
+from itertools import chain
 
+import numpy as np
 import polars as pl
 
+from goodfit.arrays import Floats
 from goodfit.errors import GoodfitError
 from goodfit.findings import READ_AS, Finding
-from goodfit.io import spelling
+from goodfit.io import dates, spelling
 from goodfit.io.columns import ColumnKind
-from goodfit.io.conventions import DATES, DECIMAL, Conventions
 from goodfit.io.kinds import kind_of_cells
 from goodfit.io.options import ReadOptions, spelt
 
 AS_FRACTIONS = "Percentages in {} were read as fractions."
 AS_DAYS = "The times in {} were read as days: one hour is 1/24."
 AS_NEGATIVE = "Numbers in {} such as (5) or 5- were read as negative."
+DAY_FIRST = "The dates in {} were read with the day first."
 _SAMPLE = 1000
 # Nothing shows the mark: 1.234 is taken at face value, but 1,234 is still in doubt.
 _ASSUMED_POINT = "assumed"
 _POINTS = (".", _ASSUMED_POINT)
 _MARKS = {".": "point", ",": "comma"}
 _ISO_MOMENT = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d+)?$"
+_EITHER_MARK = r"^\W*[1-9]\d{0,2}[.,]\d{3}\W*$"
+# As a label, each of these may be missing or may be meant: North America, say.
+_MAYBE_MISSING = [
+    "NA",
+    "N/A",
+    "n/a",
+    "n.a.",
+    "#N/A",
+    "<NA>",
+    "NaN",
+    "nan",
+    "NaT",
+    "NULL",
+    "null",
+    "\\N",
+]
 
 
 class BadCell(Exception):
@@ -40,7 +59,11 @@ class BadCell(Exception):
                 f"{place} repeats the header. If the rows below it continue the table, remove "
                 "that line; if they are another table, give it a file or a sheet of its own."
             )
-        return GoodfitError(f"{place}, column {name!r}: {_short(self.cell)!r} {self.problem}")
+        return GoodfitError(
+            f"{place}, column {name!r}: {_short(self.cell)!r} {self.problem}".replace(
+                "C(column)", f"C({name})"
+            )
+        )
 
 
 class Converter:
@@ -51,11 +74,16 @@ class Converter:
         sample: Sequence[Sequence[str]],
         scan: Callable[[], Iterator[dict[int, pl.Series]]],
         options: ReadOptions,
-        separator: str | None = None,
+        separator: str | None,
+        quotes_text: bool,
     ) -> None:
         self._sample, self._scan = sample, scan
         self._options, self._separator = options, separator
-        self._conventions = Conventions(sample, scan)
+        self._quotes_text = quotes_text
+        # Never revised, so that all batches read a cell alike, and a contradiction is an error.
+        self._marks: dict[int, str | None] = {}
+        self._orders: dict[int, set[str]] = {}
+        self._years: dict[int, set[int]] = defaultdict(set)
         self._missing = spelling.MISSING | {word.casefold() for word in options.na}
         self._kinds: dict[int, ColumnKind] = {}
 
@@ -75,24 +103,32 @@ class Converter:
 
     def fraction_type(self, column: int) -> type[pl.DataType]:
         """Return that type for a column that is known to hold more than whole numbers."""
-        plain = self.kind(column) is ColumnKind.NUMBER and self._mark(column) in _POINTS
-        return pl.Float64 if plain else pl.String
+        plain = self.kind(column) is ColumnKind.NUMBER and self._mark(column)
+        sure = plain == "." or (plain in _POINTS and self._separator == ",")
+        return pl.Float64 if sure else pl.String
 
     def values(self, column: int, cells: pl.Series) -> tuple[pl.Series, str]:
         """Return the values, null where missing, and any note on how they were read."""
         if cells.dtype != pl.String:
             return without_codes(cells, self._options.na), ""
         if self.kind(column) is ColumnKind.DATE:
-            return self._dates(column, cells), ""
+            return self._dates(column, cells)
         whole = cells.cast(pl.Int64, strict=False)
         if whole.null_count() == cells.null_count():
             return without_codes(whole, self._options.na), ""
+        if self.kind(column) is ColumnKind.LABEL:
+            for cell in cells.filter(cells.str.contains(r"^\(\d+\)$|^\d+-$")).head(1):
+                raise BadCell(cell, "is taken for a label, like the others. Write -5 for a number.")
         if self.kind(column) is ColumnKind.TRUTH:
             return _mapped(cells, self._truth, pl.Boolean), ""
 
         # Finding the mark can take a pass over the file, so it is not asked for without need.
         marked = any(cells.str.contains(mark, literal=True).any() for mark in _MARKS)
         mark = self._mark(column) if marked else "."
+        if mark == _ASSUMED_POINT and self._separator != ",":
+            # 998 beside 1.012 is how a program that groups thousands with points would write them.
+            seen = pl.concat([cells.alias(""), pl.Series(self._sample[column], dtype=pl.String)])
+            mark = None if seen.str.contains(r"^\s*-?[1-9]\d\d?\s*$").any() else mark
         plain = cells
         if mark not in _POINTS:
             # Spoiling the marks that polars would misread sends those cells the careful way.
@@ -112,20 +148,51 @@ class Converter:
                 return whole, how
         return numbers, how
 
-    def labels(self, column: int, cells: pl.Series) -> pl.Series:
-        """Labels stay as spelt. But among plain numbers, as R writes them, NA is missing."""
+    def numbers(self, column: int, cells: pl.Series) -> Floats:
+        """Return what numbers there are among the cells, and NaN for all else."""
+        shown = self._options.decimal or self._first_mark(self._sample[column])
+        mark = shown or ("," if self._separator == ";" else ".")
+        found = (cells if mark == "." else cells.str.replace(".", "!", literal=True)).cast(
+            pl.Float64, strict=False
+        )
+        if found.null_count() > cells.null_count():
+            odd = (found.is_null() & cells.str.contains(r"^\W*\d")).arg_true()
+            plain = _mapped(cells[odd], lambda cell: spelling.plain_number(cell, mark), pl.String)
+            found = found.scatter(odd, plain.cast(pl.Float64))
+        return np.asarray(found.to_numpy())
+
+    def labels(self, column: int, cells: pl.Series, is_term: bool) -> pl.Series:
+        """Labels stay as spelt. But among plain numbers or quoted text, a bare NA is missing."""
         gaps = [cell for cell in set(self._sample[column]) if cell.casefold() in self._missing]
         if not (any(gaps) and spelling.are_printed_numbers(self._first_filled(column))):
             gaps = []
         gaps += self._options.na
-        return cells.replace(gaps, None) if gaps else cells
+        if self._quotes_text:
+            cells = cells.replace(spelling.NULL, None).str.replace_all(
+                spelling.NULL, "NA", literal=True
+            )
+        cells = cells.replace(gaps, None) if gaps else cells
+        if is_term and not self._quotes_text:
+            for cell in cells.filter(cells.is_in(_MAYBE_MISSING)).head(1):
+                raise BadCell(
+                    cell,
+                    f"may be a label or a missing value. To leave such rows out, pass "
+                    f"{spelt('na', cell)}; to keep it as a level, write the term as C(column).",
+                )
+        return cells
 
     def _first_filled(self, column: int) -> set[str]:
         def filled(cells: Sequence[str]) -> set[str]:
             return {cell for cell in map(str.strip, cells) if cell.casefold() not in self._missing}
 
         later = (
-            filled(columns[column].drop_nulls().unique(maintain_order=True)[:_SAMPLE].to_list())
+            filled(
+                columns[column]
+                .cast(pl.String)
+                .drop_nulls()
+                .unique(maintain_order=True)[:_SAMPLE]
+                .to_list()
+            )
             for columns in self._scan()
         )
         return filled(self._sample[column]) or next(filter(None, later), set())
@@ -133,7 +200,31 @@ class Converter:
     def _mark(self, column: int) -> str | None:
         if self._options.decimal:
             return self._options.decimal
-        mark, own = self._conventions.answer(DECIMAL, column)
+        if column not in self._marks:
+            self._marks[column] = self._settled(*self._shown_mark(column))
+        return self._marks[column]
+
+    def _shown_mark(self, column: int) -> tuple[str | None, bool]:
+        """Return the mark, and whether the column shows it, rather than others that agree."""
+        later = ({i: _telling(cells) for i, cells in each.items()} for each in self._scan())
+        for columns in chain([dict(enumerate(self._sample))], later):
+            if own := self._first_mark(columns[column]):
+                return own, True
+            others = {
+                self._first_mark(cells)
+                for cells in columns.values()
+                # Among words, "1,2" is a label and shows nothing.
+                if 2 * sum(map(spelling.is_value, filter(None, cells))) > sum(map(bool, cells))
+            } - {None}
+            if others:
+                return others.pop() if len(others) == 1 else None, False
+        return None, False
+
+    @staticmethod
+    def _first_mark(cells: Sequence[str]) -> str | None:
+        return next(filter(None, map(spelling.mark_shown, cells)), None)
+
+    def _settled(self, mark: str | None, own: bool) -> str | None:
         if own:
             return mark
         # The separator speaks for a mark too, and doubt remains if other columns contradict it.
@@ -178,38 +269,56 @@ class Converter:
             raise self._unreadable(cell, "true or false")
         return spelling.TRUTH.get(cell.lower())
 
-    def _dates(self, column: int, cells: pl.Series) -> pl.Series:
+    def _dates(self, column: int, cells: pl.Series) -> tuple[pl.Series, str]:
         if not self._options.na and len(cells) > _SAMPLE and cells.str.contains(_ISO_MOMENT).all():
-            moments = cells.str.replace(" ", "T").str.to_datetime(
+            found = cells.str.replace(" ", "T").str.to_datetime(
                 "%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False
             )
-            if moments.null_count() == cells.null_count():
-                return moments
-        moments = _mapped(cells, lambda cell: self._moment(column, cell), pl.Datetime)
-        return moments if cells.str.contains(":").any() else moments.cast(pl.Date)
-
-    def _moment(self, column: int, cell: str) -> datetime | None:
-        if cell.casefold() in self._missing:
-            return None
-        readings = {order: spelling.moment(cell, order) for order in ("dmy", "mdy")}
-        found: date | None = readings["dmy"]
-        if found != readings["mdy"]:
-            order = self._options.dates or self._conventions.answer(DATES, column)[0]
+            if found.null_count() == cells.null_count():
+                return found, ""
+        texts = cells.drop_nulls().unique(maintain_order=True)
+        texts = texts.filter(~texts.str.strip_chars().str.to_lowercase().is_in(list(self._missing)))
+        orders = self._order(column) if texts.str.contains(dates.NEEDS_ORDER).any() else {"dmy"}
+        how = ""
+        if {"dmy", "mdy"} == orders and texts.str.contains(r"^\D*\d+\.").all():
             # Dates written with points put the day first wherever they are in use.
-            order = order or ("dmy" if "." in cell[:3] else None)
-            found = readings[order] if order else None
-            if not found:
-                problem = (
-                    f"is not a date in {order} order" if order else "could be either of two dates"
-                )
-                raise BadCell(
-                    cell,
-                    f"{problem}. Say whether the day or the month comes first: "
-                    f"{spelt('dates', 'dmy')} or {spelt('dates', 'mdy')}.",
-                )
-        if not found:
-            raise self._unreadable(cell, "a date")
-        return found if isinstance(found, datetime) else datetime.combine(found, time())
+            orders, how = {"dmy"}, DAY_FIRST
+        found, *rivals = (dates.moments(texts, order) for order in sorted(orders))
+        doubt = f"Say which part comes first: {spelt('dates', min(orders))}, or else "
+        doubt += f"{' or '.join(f'--dates {o}' for o in dates.ORDERS if o != min(orders))}."
+        for rival in rivals:
+            for cell in texts.filter(rival.ne_missing(found)).head(1):
+                raise BadCell(cell.strip(), f"could be either of two dates. {doubt}")
+        for cell in texts.filter(found.is_null()).head(1):
+            if not cell[:4].isdigit() and dates.is_date(cell.strip()):
+                raise BadCell(cell.strip(), f"is not a date in {min(orders)} order. {doubt}")
+            raise self._unreadable(cell.strip(), "a date")
+        short = texts.str.contains(dates.SHORT_YEAR)
+        self._years[column].update(found.filter(short).dt.year().unique())
+        if short.any() and dates.straddle_the_pivot(self._years[column]):
+            raise BadCell(
+                texts.filter(short)[found.filter(short).arg_max() or 0].strip(),
+                "leaves the century in doubt: read as 1969 to 2068, the column's years would lie "
+                "at both ends. Write the years with four digits.",
+            )
+        found = found if texts.str.contains(":").any() else found.cast(pl.Date)
+        return cells.replace_strict(texts, found, default=None, return_dtype=found.dtype), how
+
+    def _order(self, column: int) -> set[str]:
+        """Return the orders that the column's cells leave open, or else the other columns'."""
+        if self._options.dates:
+            return {self._options.dates}
+        if column not in self._orders:
+            sample = [pl.Series(cells, dtype=pl.String) for cells in self._sample]
+            own = chain([sample[column]], (each[column].cast(pl.String) for each in self._scan()))
+            orders: set[str] = set()
+            for cells in chain(own, sample):
+                shown = dates.possible_orders(cells.unique(maintain_order=True))
+                orders = orders & shown or orders or shown
+                if len(orders) == 1:
+                    break
+            self._orders[column] = orders or {"dmy"}
+        return self._orders[column]
 
     def _unreadable(self, cell: str, expected: str) -> BadCell:
         mend = spelt("na", _short(cell))
@@ -247,10 +356,12 @@ def read_as(name: str, how: str, said: set[str]) -> list[Finding]:
     return [READ_AS.found(how.format(repr(name)), column=name)]
 
 
-def as_labels(cells: pl.Series) -> pl.Series:
-    """Drop the differences that cannot be seen: outer spaces, and how accents are stored."""
-    label = pl.first().str.strip_chars().str.normalize("NFC")
-    return cells.to_frame().select(pl.when(label != "").then(label)).to_series()
+def _telling(cells: pl.Series) -> list[str]:
+    """Spare a search of a large file the cells that cannot show a decimal mark."""
+    if cells.dtype != pl.String:
+        return []
+    cells = cells.filter(cells.str.contains(r"[.,]\d") & ~cells.str.contains(_EITHER_MARK))
+    return [cell.strip() for cell in cells.head(_SAMPLE)]
 
 
 def _mapped(cells: pl.Series, read: Callable[[str], object], dtype: type[pl.DataType]) -> pl.Series:

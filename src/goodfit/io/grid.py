@@ -1,47 +1,28 @@
 """A table of cells as people write them: what text files, workbooks and JSON have in common."""
 
-import math
-import unicodedata
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from goodfit.errors import GoodfitError, listed, unknown
 from goodfit.findings import ROWS_SKIPPED, Finding
+from goodfit.frozen import lazy
 from goodfit.io import layout, totals
 from goodfit.io.base import Batch
-from goodfit.io.columns import ColumnKind
-from goodfit.io.converter import BadCell, Converter, as_labels, read_as
+from goodfit.io.blocks import Block, SplitBlock, Types
+from goodfit.io.columns import ColumnKind, Names
+from goodfit.io.converter import BadCell, Converter, read_as
 from goodfit.io.layout import Row
 from goodfit.io.options import ReadOptions, spelt
-from goodfit.io.spelling import Stored, is_number
+from goodfit.io.spelling import is_number, is_value
 
-Types = dict[int, type[pl.DataType]]
-
-
-class Block(Protocol):
-    """Lines that are known to be observations with the right number of fields."""
-
-    @property
-    def first_line(self) -> int: ...
-
-    def columns(self, types: Types) -> dict[int, pl.Series] | None:
-        """Return the columns as those types or else as text, or None if only `rows` can cope."""
-
-    def rows(self) -> list[Row]: ...
-
-
-@dataclass
-class _Chunk:
-    values: dict[int, pl.Series]
-    labels: dict[int, pl.Series]
-    numbers: int | NDArray[np.int64]
-    findings: list[Finding] = field(default_factory=list)
+_LOOKAHEAD = 20
 
 
 class Grid(ABC):
@@ -49,76 +30,109 @@ class Grid(ABC):
 
     numbering = "row"
     estimated_rows: int
+    separator: str | None = None
+    typed = False  # as JSON is: every record is an observation
+    quotes_text = False  # as R does, so that a bare NA is missing
+    mentioned: Collection[str] = ()
 
     def __init__(
         self,
         name: str,
         above: Sequence[Row],
-        header: list[str],
+        header: Row,
         below: Sequence[Row],
         options: ReadOptions,
         complete: bool,
-        separator: str | None = None,
     ) -> None:
-        """Take the header and the rows about it, without blank ones; `complete` if all are here."""
-        self.name, self.options = name, options
-        self.names = layout.column_names(header)
-        subheadings = below[: layout.count_subheadings(below)]
-        self._subheadings = {row.number for row in subheadings}
+        """Take the header, numbered 0 if made up, and the filled rows about it; maybe all."""
+        self.name, self.options, self._header = name, options, header
+        self.names = self._named(header, below)
+        subheadings = below[: 0 if self.typed else layout.count_subheadings(below)]
+        self.subheadings = {row.number for row in subheadings}
         self.notes = [
-            *self._skipped(above, "above the header"),
+            *self._skipped(above, "above the header" if header.number else "above the table"),
             *self._skipped(subheadings, "as part of the header"),
         ]
-        first = below[len(subheadings) : layout.SAMPLE_ROWS]
-        self._starts_with_numbers = any(is_number(row.cells[0]) for row in first[:50])
-        self._head = [row for row in first if not self.is_comment(row.cells)]
+        first = list(below[len(subheadings) : layout.SAMPLE_ROWS])
+        self.starts_with_numbers = any(is_number(row.cells[0]) for row in first[:50])
+        self._numeric = layout.numeric_columns([r for r in first[:50] if not self.is_comment(r)])
         self._all_sampled = complete and len(below) <= layout.SAMPLE_ROWS
-        rows = self._sorted_out(self._head)[0] if self._all_sampled else self._head
-        sample = [
-            [row.cells[i] for row in rows if i < len(row.cells)] for i in range(len(self.names))
-        ]
-        self._converter = Converter(sample, self._scan, options, separator)
+        self._terms: set[int] = set()
+        self._head = first if self.typed else next(self._within(iter([first]), [])).rows
+        # Labels such as Mean must not make a column of a few numbers one of words.
+        rows = [r for r in self._head if is_number(r.cells[0]) or not totals.label_of(r.cells[0])]
+        rows = rows if 0 in self._numeric else self._head
+        sample = [[r.cells[i] for r in rows if i < len(r.cells)] for i in range(len(self.names))]
+        self._converter = Converter(sample, self._scan, options, self.separator, self.quotes_text)
+
+    def _named(self, header: Row, below: Sequence[Row]) -> Names:
+        names, given = layout.column_names(header.cells), self.options.names
+        if given and len(given) != len(names):
+            raise GoodfitError(
+                f"The table in {self.name} has {len(names)} columns, but {len(given)} names were "
+                "given. Give one name for each column, in order."
+            )
+        found = Names(given or names)
+        start = f"{self.numbering} {header.number or (below[0].number if below else 1)}"
+        if not (given or self.typed):
+            found.origin = (
+                f" They are from {start} of {self.name}. If that is not the header, pass "
+                f"{spelt('header', 'LINE')}, or 0 if there is none."
+                if header.number
+                else f" There is no header above the table that starts at {start} of {self.name}. "
+                f"Use those names, or give your own: {spelt('names', 'x,y')}."
+            )
+        return found
 
     @abstractmethod
     def pieces(self) -> Iterator[list[Row] | Block]:
-        """Yield all that is below the header."""
+        """Yield all that is below the header. Empty rows may be left out."""
 
     def check_fields(self, rows: list[Row]) -> None:  # noqa: B027
         """Raise unless every row has a cell for each name. Only text can fail to."""
-
-    def is_comment(self, cells: list[str]) -> bool:
-        return layout.is_comment(cells, len(self.names), self._starts_with_numbers)
 
     def place(self, number: int, column: int) -> str:
         return f"{self.numbering.capitalize()} {number} of {self.name}"
 
     def kind(self, name: str) -> ColumnKind:
-        return self._converter.kind(self._column(name))
+        # Only a bare term of a formula asks, and only there is the label NA in doubt.
+        self._terms.add(column := self.column(name))
+        return self._converter.kind(column)
 
     def batches(self, values: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
-        valued = {name: self._column(name) for name in values}
-        labelled = {name: self._column(name) for name in labels}
+        valued, labelled = ({n: self.column(n) for n in names} for names in (values, labels))
         types: Types = dict.fromkeys(valued.values(), pl.String)
         if not self._all_sampled:
             types = {column: self._converter.plain_type(column) for column in types}
-        notes = list(self.notes)
-        said: set[str] = set()
+        notes, said = list(self.notes), set[str]()
         before: dict[str, pl.Series] = {}
-        for chunk in self._chunks(types, list(labelled.values())):
-            converted = {}
-            for name, column in valued.items():
-                converted[name], how = self._convert(chunk, column)
-                if name in before:
-                    converted[name] = _no_narrower(converted[name], before[name].dtype)
-                notes += read_as(name, how, said)
-                if types[column] is pl.Int64 and converted[name].dtype == pl.Float64:
-                    types[column] = self._converter.fraction_type(column)
-            named = {n: self._converter.labels(at, chunk.labels[at]) for n, at in labelled.items()}
-            findings = (*notes, *chunk.findings)
-            yield Batch(converted, named, chunk.numbers, findings)
-            notes, before = [], converted
+        for block, kept in self._observations(notes):
+            cells, texts = block.read(types, list(labelled.values()))
+            numbers = block.numbers
+            if kept is not None:
+                cells, texts = ({i: c.filter(kept) for i, c in of.items()} for of in (cells, texts))
+                numbers = block.each_number()[kept]
+            converted, named = {}, {}
+            try:
+                for name, column in valued.items():
+                    source = cells[column]
+                    converted[name], how = self._converter.values(column, source)
+                    if name in before:
+                        converted[name] = _no_narrower(converted[name], before[name].dtype)
+                    notes += read_as(name, how, said)
+                    if types[column] is pl.Int64 and converted[name].dtype == pl.Float64:
+                        types[column] = self._converter.fraction_type(column)
+                for name, column in labelled.items():
+                    source = texts[column]
+                    named[name] = self._converter.labels(column, source, column in self._terms)
+            except BadCell as bad:
+                index = bad.index_in(source)
+                number = numbers + index if isinstance(numbers, int) else int(numbers[index])
+                raise bad.at(self.place(number, column), self.names[column]) from None
+            yield Batch(converted, named, numbers, tuple(notes))
+            notes[:], before = [], converted
 
-    def _column(self, name: str) -> int:
+    def column(self, name: str) -> int:
         columns = [i for i, other in enumerate(self.names) if other == name]
         if not columns:
             raise unknown("column", name, self.names)
@@ -129,95 +143,163 @@ class Grid(ABC):
             )
         return columns[0]
 
-    def _convert(self, chunk: _Chunk, column: int) -> tuple[pl.Series, str]:
-        cells, numbers = chunk.values[column], chunk.numbers
-        try:
-            return self._converter.values(column, cells)
-        except BadCell as bad:
-            index = bad.index_in(cells)
-            number = numbers + index if isinstance(numbers, int) else int(numbers[index])
-            raise bad.at(self.place(number, column), self.names[column]) from None
-
     def _scan(self) -> Iterator[dict[int, pl.Series]]:
-        if not self._all_sampled:
-            for chunk in self._chunks(dict.fromkeys(range(len(self.names)), pl.String), []):
-                yield chunk.values
+        for block in () if self._all_sampled else self._blocks([]):
+            yield block.read(dict.fromkeys(range(len(self.names)), pl.String), [])[0]
 
-    def _chunks(self, types: Types, labels: list[int]) -> Iterator[_Chunk]:
-        """Yield the observations. The last rows are held back until it is known what follows."""
+    def _observations(self, notes: list[Finding]) -> Iterator[tuple[Block, Any]]:
+        """Yield each block, and which of its rows to keep. A clean table is not surveyed."""
+        sought = not self.typed and self.options.totals != "keep"
+        skipped = self._totals if sought and self.options.totals == "skip" else None
+        tail: list[Row] = []
+        for block in self._blocks(notes):
+            tail = [*tail, *block.tail][-_LOOKAHEAD:]
+            closes = isinstance(block, SplitBlock) and block.is_last
+            if (
+                sought
+                and skipped is None
+                and (block.claims or (closes and self._may_be_sums(tail)))
+            ):
+                skipped = self._totals
+            if closes and skipped:
+                advice = f"If they are observations, pass {spelt('totals', 'keep')}."
+                notes += self._skipped(skipped, "as summing up other rows", advice)
+            numbers = [row.number for row in skipped or ()]
+            yield block, ~np.isin(block.each_number(), numbers) if numbers else None
+
+    def _may_be_sums(self, tail: list[Row]) -> bool:
+        """Whether the last row stands out enough to be worth adding up the others."""
+        if len(self._head) < 5 or len(tail) < 2 or self.estimated_rows < 100:
+            return len(self._head) >= 5
+        rows = [row.cells for row in (*self._head[:30], *tail)]
+        for i, cell in enumerate(tail[-1].cells[: len(self.names)]):
+            if is_number(cell):
+                sizes = np.abs(self._converter.numbers(i, pl.Series([r[i] for r in rows if r[i:]])))
+                if sizes[-1] > 1.5 * np.nanmax([0, *sizes[:-1]]):
+                    return True
+        return False
+
+    @lazy
+    def _totals(self) -> list[Row]:
+        """The rows that sum up others. Finding them takes a pass over every column."""
+        labelled, numbers, count = defaultdict[tuple[int, str], list[int]](list), [], 0
+        words = rf"(?i)(?:^|[^\pL])(?:{'|'.join(totals.WORDS)}|s\.d)(?:$|[^\pL])"
+        with tempfile.SpooledTemporaryFile(1 << 26) as spool:
+            for block in self._blocks([]):
+                columns = block.read(dict.fromkeys(range(len(self.names)), pl.String), [])[0]
+                matrix = [self._converter.numbers(i, cells) for i, cells in columns.items()]
+                spool.write(np.column_stack(matrix).tobytes())
+                for i, cells in columns.items() if block.claims else ():
+                    places = cells.str.contains(words).arg_true()
+                    for place, cell in zip(places, cells[places], strict=True):
+                        labelled[i, cell.strip()].append(count + place)
+                numbers.append(block.each_number())
+                count += len(numbers[-1])
+            large = spool.tell() > 1 << 26
+            spool.seek(0)
+            table = np.memmap(spool, float, "r") if large else np.frombuffer(spool.read())
+            found = totals.sort_out(
+                table.reshape(count, len(self.names)), labelled, self.options.totals
+            )
+        (skipped, doubts), lines = found, np.concatenate(numbers).tolist()
+        if doubts and self.options.totals != "skip":
+            raise GoodfitError(
+                f"{self.numbering.capitalize()} {lines[min(doubts)]} of {self.name} "
+                f"{doubts[min(doubts)]}. To leave it out, pass {spelt('totals', 'skip')}; if it "
+                f"is an observation, {spelt('totals', 'keep')}."
+            )
+        labels = {row: [label] for (_, label), rows in labelled.items() for row in rows}
+        return [Row(lines[row], labels.get(row, [])) for row in sorted({*skipped, *doubts})]
+
+    def _blocks(self, notes: list[Finding]) -> Iterator[Block]:
+        for block in self._within(self.pieces(), notes):
+            if isinstance(block, SplitBlock):
+                self.check_fields(block.rows)
+            yield block
+
+    def _within(self, pieces: Iterator[Any], notes: list[Finding]) -> Iterator[Any]:
+        """Yield the table's blocks, less empty rows, comments, and all that follows its end."""
         held: list[Row] = []
         comments: list[Row] = []
-        empty: list[int] = []
-        for piece in self.pieces():
+        closing: list[Row] = []
+        empty, last = list[int](), max(self.subheadings, default=self._header.number)
+        for piece in pieces:
             if not isinstance(piece, list):
-                if columns := piece.columns(types | dict.fromkeys(labels, pl.String)):
-                    if held:
-                        yield self._from_rows(held, types, labels)
-                        held = []
-                    texts = {column: as_labels(columns[column]) for column in labels}
-                    yield _Chunk(columns, texts, piece.first_line)
+                yield from [SplitBlock(held), piece] if held else [piece]
+                empty, comments = empty + piece.empty, comments + piece.comments
+                held, last = [], piece.last
+                continue
+            for place, row in enumerate(piece):
+                if not any(row.cells) or row.number in self.subheadings:
                     continue
-                piece = piece.rows()
-            rows = held
-            for row in piece:
-                if not any(row.cells):
-                    empty.append(row.number)
-                elif self.is_comment(row.cells):
+                if self.is_comment(row):
                     comments.append(row)
-                elif row.number not in self._subheadings:
-                    rows.append(row)
-            held = rows[-layout.SAMPLE_ROWS :]
-            if len(rows) > len(held):
-                yield self._from_rows(rows[: -len(held)], types, labels)
-        observations, findings = self._sorted_out(held)
-        last = self._from_rows(observations, types, labels)
-        end = held[-1].number if held else math.inf
-        gaps = [Row(number, []) for number in empty if number < end]
-        last.findings = self._skipped(gaps, "as empty") + self._skipped(comments, "as comment")
-        last.findings += findings
-        yield last
-
-    def _from_rows(self, rows: list[Row], types: Types, labels: list[int]) -> _Chunk:
-        self.check_fields(rows)
-
-        def value_text(column: int) -> list[str | None]:
-            cells = (row.cells[column] for row in rows)
-            return [cell.unmarked() if type(cell) is Stored else cell or None for cell in cells]
-
-        def label_text(column: int) -> list[str | None]:
-            return [unicodedata.normalize("NFC", row.cells[column]) or None for row in rows]
-
-        return _Chunk(
-            {column: pl.Series(value_text(column), dtype=pl.String) for column in types},
-            {column: pl.Series(label_text(column), dtype=pl.String) for column in labels},
-            np.array([row.number for row in rows], dtype=np.int64),
+                elif row.number > last + 1 and (closing := self._section(piece, place, pieces)):
+                    break
+                else:
+                    held.append(row)
+                empty += range(last + 1, row.number) if last else ()
+                last = row.number + sum(cell.count("\n") for cell in row.cells) * bool(
+                    self.separator
+                )
+            if closing:
+                break
+            if len(held) > layout.SAMPLE_ROWS + _LOOKAHEAD:
+                yield SplitBlock(held[:-_LOOKAHEAD])
+                held = held[-_LOOKAHEAD:]
+        end = self._end_of(held)
+        notes += self._skipped(
+            [Row(number, []) for number in empty[:100]], "as empty", None, len(empty)
         )
+        notes += self._skipped(comments, "as comment")
+        notes += self._skipped(held[end:], "below the observations")
+        notes += self._skipped(closing[:1], "and all below it, as another section")
+        yield SplitBlock(held[:end], is_last=True)
 
-    def _sorted_out(self, rows: list[Row]) -> tuple[list[Row], list[Finding]]:
-        """Return the observations among the last rows, and what to say of the others."""
-        earlier, choice = None if self._all_sampled else self._head, self.options.totals
-        found = totals.sort_out(rows, earlier, len(self.names), choice)
-        if found.doubtful and not choice:
-            raise GoodfitError(
-                f"{self.numbering.capitalize()} {found.doubtful.number} of {self.name} is the sum "
-                "or mean of the rows above it, so it and any rows below may not be observations. "
-                f"Remove those that are not, or pass {spelt('totals', 'skip')} to leave out only "
-                "this one, or 'keep' to use it."
-            )
-        advice = f"If a total is an observation, pass {spelt('totals', 'keep')}."
-        return found.observations, [
-            *self._skipped(found.subtotals, "as totals of other rows", advice),
-            *self._skipped(found.closing, "below the observations", advice),
-        ]
+    def _section(self, piece: list[Row], place: int, pieces: Iterator[Any]) -> list[Row]:
+        """Return the first rows of another section, if one starts here. `piece` may be extended."""
+        width = len(self.names)
+        if not layout.is_foreign(piece[place].cells, self._numeric):
+            return []
+        while len(piece) < place + 100 and (more := next(pieces, None)) is not None:
+            piece += more if isinstance(more, list) else more.split()
+        rows = [row for row in piece[place : place + 100] if any(row.cells)][:_LOOKAHEAD]
+        if not layout.starts_section(rows, self._numeric, width):
+            return []
+        used = {*map(layout.folded, self.mentioned)} & {*map(layout.folded, self.names)}
+        if used and not self.options.header:
+            for rest in chain([piece[place:]], pieces):
+                for number, cells in rest if isinstance(rest, list) else ():
+                    if used <= {*map(layout.folded, cells)} and not any(map(is_value, cells)):
+                        raise layout.two_tables(
+                            self._header.number, number, self.numbering, self.name
+                        )
+        return rows
 
-    def _skipped(self, rows: Sequence[Row], why: str, advice: str | None = None) -> list[Finding]:
+    def _end_of(self, rows: list[Row]) -> int:
+        """Return where the closing remarks start: lone notes, and words alone below a total."""
+        end = len(rows)
+        while end and len(self.names) > 1 and not any(map(is_value, rows[end - 1].cells)):
+            end -= 1
+        totalled = end and any(map(totals.label_of, rows[end - 1].cells))
+        lone = (i for i in range(end, len(rows)) if sum(map(bool, rows[i].cells)) == 1)
+        return next((i for i in lone if totalled or layout.is_note(rows[i].cells)), len(rows))
+
+    def is_comment(self, row: Row) -> bool:
+        return layout.is_comment(row.cells, len(self.names), self.starts_with_numbers)
+
+    def _skipped(
+        self, rows: Sequence[Row], why: str, advice: str | None = None, count: int = 0
+    ) -> list[Finding]:
         if not rows:
             return []
-        numbers = [row.number for row in rows]
-        which = f"{self.numbering}{'s' * (len(rows) > 1)} {listed(numbers, 5)}"
+        numbers, count = [row.number for row in rows[:100]], count or len(rows)
+        which = (
+            f"{self.numbering}{'s' * (count > 1)} {listed([*numbers[:5], *range(count - 5)], 5)}"
+        )
         start = " ".join(filter(None, rows[0].cells))[:40]
         message = f"Skipped {which} {why}" + (f", starting {start!r}." if start else ".")
-        return [ROWS_SKIPPED.found(message, advice=advice, count=len(rows), numbers=numbers[:100])]
+        return [ROWS_SKIPPED.found(message, advice=advice, count=count, numbers=numbers)]
 
 
 def _no_narrower(values: pl.Series, before: pl.DataType) -> pl.Series:

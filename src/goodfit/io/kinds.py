@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 from goodfit.io import spelling
 from goodfit.io.columns import ColumnKind
+from goodfit.io.dates import is_date
 
 _BARE_NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 _SEASON = re.compile(r"(\d{4})-(\d\d)", re.ASCII)
@@ -21,7 +22,7 @@ def kind_of_cells(cells: Collection[str]) -> ColumnKind:
     words = [*filterfalse(spelling.is_number, cells)]
     truths, dates = (
         sum(w.lower() in spelling.TRUTH for w in words),
-        sum(map(spelling.is_date, words)),
+        sum(map(is_date, words)),
     )
     votes = {
         ColumnKind.NUMBER: len(cells) - len(words),

@@ -1,16 +1,17 @@
-"""Which rows are the header, its units, and comments."""
+"""Where a table starts and ends, and which rows are its header, its units, and comments."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 from goodfit.errors import GoodfitError
-from goodfit.io.options import spelt
+from goodfit.io.options import ReadOptions, spelt
 from goodfit.io.spelling import CENSORED, MISSING, is_number, is_value
 
-HEADER_ROWS = 300  # how far down the header is looked for
+HEADER_ROWS = 300  # further down, only a row with some of the model's names can be the header
 SAMPLE_ROWS = 1000
 
 _UNIT = re.compile(
@@ -23,6 +24,7 @@ _UNIT = re.compile(
 )
 RULE = re.compile(r"[-=+:_ ]+")  # also the "-" that stands for no unit
 _NUMBERED = re.compile(r"# \d+\w?")
+_NOTE = re.compile(r"```|\(?\d+ rows?\b|\*|\D+: |\S+ \S+ \S+ \S|(?i:\W?(end|eof)\W*$|page \d)")
 
 
 class Row(NamedTuple):
@@ -36,10 +38,10 @@ class Header(NamedTuple):
     heads_data: bool
     named: int
     wordy: bool
+    fits: bool
     filled: int
     touches_data: bool
     earliness: int
-    rival: int | None = None  # the position of an earlier row that heads a table just as well
 
     @property
     def position(self) -> int:
@@ -50,48 +52,117 @@ def find_header(
     rows: Sequence[Row], mentioned: Collection[str], given: int | None
 ) -> Header | None:
     """Return the best candidate among rows that are not blank, or the one on line `given`."""
-    wanted = {_folded(name) for name in mentioned}
-    if given:
-        start = next((i for i, row in enumerate(rows) if row.number == given), None)
-        positions = range(0) if start is None else range(start, start + 1)
-    else:
-        positions = range(min(len(rows), HEADER_ROWS))
+    wanted = {folded(name) for name in mentioned}
 
     @cache
     def valued(i: int) -> bool:
         return i < len(rows) and any(map(is_value, rows[i].cells[:50]))
 
     def candidate(i: int) -> Header:
-        cells = rows[i].cells
-        names = wanted.intersection(map(_folded, uncommented(cells, wanted)))
+        cells = uncommented(rows[i].cells, wanted)
+        names = wanted.intersection(map(folded, cells))
         # In a row of data, a group called "a" would pass for the parameter of that name.
         named = max(0, len(names) - (valued(i) and not any(map(is_value, names))))
         below = [j for j in range(i + 1, i + 5) if valued(j) and _fits(cells, rows[j].cells)]
-        heads_data = bool(below) and (named > 0 or not valued(i))
-        touches_data = named > 0 and i + 1 in below
-        return Header(heads_data, named, not valued(i), sum(map(bool, cells)), touches_data, -i)
+        wider = named > 0 and valued(i + 1) and 1 < len(rows[i + 1].cells) < len(cells)
+        heads_data = wider or (bool(below) and (named > 0 or not valued(i)))
+        touches = named > 0 and i + 1 in below
+        return Header(
+            heads_data, named, not valued(i), bool(below), sum(map(bool, cells)), touches, -i
+        )
 
+    if given:
+        return next((candidate(i) for i, row in enumerate(rows) if row.number == given), None)
     # No later row can name more than everything.
-    first = candidate(positions[0]) if positions else None
-    if first and first.heads_data and first.named == len(wanted):
+    if rows and (first := candidate(0)).fits and first.named == len(wanted) and first.heads_data:
         return first
-    candidates = list(map(candidate, positions))
-    best = max(candidates, default=None)
-    if best and best.touches_data and best.wordy:
-        rivals = [c.position for c in candidates if c[:3] == best[:3] and c.touches_data]
-        return best._replace(rival=rivals[0] if rivals[0] < best.position else None)
+    later = (i for i, row in enumerate(rows) if wanted & {c.strip("# ").lower() for c in row.cells})
+    first_rows = range(min(len(rows), HEADER_ROWS))
+    best = max(map(candidate, {*first_rows, *islice(later, HEADER_ROWS)}), default=None)
+    if best and best.wordy and best.touches_data:
+        # Of two tables with the model's columns the first is read, and its end finds the other.
+        same = (c for c in map(candidate, range(best.position)) if c[:3] == best[:3])
+        return next((rival for rival in same if rival.touches_data), best)
     return best
 
 
-def two_tables(rows: Sequence[Row], header: Header, noun: str, name: str) -> GoodfitError:
-    first, second = rows[header.rival or 0].number, rows[header.position].number
+def lacks_header(
+    header: Header, row: Row, mentioned: Collection[str], options: ReadOptions
+) -> bool:
+    if options.header is not None:
+        return options.header == 0
+    if options.names:
+        return True  # any header is among the rows above the table
+    numbered = any(re.fullmatch(r"c\d+", name) for name in mentioned)
+    if header.named or (not numbered and {*mentioned} & {*row.cells}):
+        return False
+    return numbered or not (header.heads_data and header.filled > 1)
+
+
+def first_observation(rows: Sequence[Row]) -> int | None:
+    """Return where a table without a header starts. It has the shape of the longest run of rows."""
+    shapes = groupby(rows, lambda row: (len(row.cells), tuple(map(is_value, row.cells[:50]))))
+    runs = [list(run) for (_, values), run in shapes if any(values)]
+    if not runs:
+        return None
+    usual = max(reversed(runs), key=len)
+    numeric = numeric_columns(usual)
+    fitting = (len(c) == len(usual[0].cells) and _resembles(c, numeric) for _, c in rows)
+    return next((place for place, fits in enumerate(fitting) if fits), rows.index(usual[0]))
+
+
+def numbered_header(rows: Sequence[Row]) -> Row:
+    width = max(filled_width(cells) for _, cells in rows[:5] if len(cells) == len(rows[0].cells))
+    names = [f"c{i + 1}" for i in range(width)]
+    return Row(0, names + [""] * (len(rows[0].cells) - width))
+
+
+def numeric_columns(rows: Sequence[Row]) -> set[int]:
+    return {i for _, cells in rows[:5] for i, cell in enumerate(cells[:50]) if is_value(cell)}
+
+
+def _is_reading(cell: str) -> bool:
+    return is_value(cell) or cell.casefold() in MISSING or bool(CENSORED.fullmatch(cell))
+
+
+def _resembles(cells: list[str], numeric: set[int]) -> bool:
+    """Whether the row could be an observation of a table with numbers in those columns."""
+    readings = {i for i in numeric if i < len(cells) and cells[i] and _is_reading(cells[i])}
+    return bool(readings) and (0 not in numeric or _is_reading(cells[0]))
+
+
+def is_foreign(cells: list[str], numeric: set[int]) -> bool:
+    return bool(numeric) and not (_resembles(cells, numeric) or all(map(_is_reading, cells)))
+
+
+def starts_section(rows: Sequence[Row], numeric: set[int], width: int) -> bool:
+    """Whether these rows, which start with a foreign one below an empty one, are a section."""
+    for (_, cells), (_, below) in pairwise([*rows, Row(0, [])]):
+        words = [cell for cell in cells if cell]
+        if len(set(words)) > 1 and not any(map(_is_reading, words)) and any(map(is_value, below)):
+            return True
+        if len(cells) >= width >= filled_width(cells) and _resembles(cells, numeric):
+            return False
+    # As wide as the table, and starting with a label, it may be a failed measurement.
+    return filled_width(rows[0].cells) != width or (0 in numeric and width > 1)
+
+
+def is_note(cells: list[str]) -> bool:
+    """Whether the row is a lone remark, such as "Source: plate 7"."""
+    filled = [cell[:200] for cell in cells if cell]
+    if len(filled) != 1 or is_value(filled[0]):
+        return False
+    return bool(_NOTE.match(filled[0]) or (len(filled[0]) > 3 and RULE.fullmatch(filled[0])))
+
+
+def two_tables(first: int, second: int, noun: str, name: str) -> GoodfitError:
     return GoodfitError(
-        f"{noun} {first} and {second} of {name} each head a table with the model's columns. "
-        f"Keep one table to a file or sheet, or for the later one pass {spelt('header', second)}."
+        f"{noun.capitalize()}s {first} and {second} of {name} each head a table with the model's "
+        f"columns. Choose one, such as with {spelt('header', second)}."
     )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
@@ -110,9 +181,9 @@ def uncommented(header: list[str], mentioned: Collection[str]) -> list[str]:
     """Drop the "#" or "%" that NumPy, gnuplot and others put before the names."""
     name = header[0][1:].lstrip()
     marked = header[0][:2] == "# " or (
-        header[0][:1] in "#%" and _folded(name) in map(_folded, mentioned)
+        header[0][:1] in "#%" and folded(name) in map(folded, mentioned)
     )
-    kept = not marked or _folded(header[0]) in map(_folded, mentioned)
+    kept = not marked or folded(header[0]) in map(folded, mentioned)
     return header if kept else [name, *header[1:]]
 
 

@@ -15,7 +15,7 @@ FIRST_BLOCK = 256 << 10
 BLOCK = 8 << 20
 _MOST_LINES_IN_A_CELL = 1000
 # Left to choose among all code pages, the library takes a short file's "µM" for Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 class Text:
@@ -30,7 +30,7 @@ class Text:
             head = head[: next((end for end in ends if head[end] < 0x80), -1)]
         match = None if encoding else _likeliest_encoding(head)
         self.encoding = encoding or match or "utf_8"
-        self.start = head.decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n")
+        self.start = head.decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n").rstrip("\0")
         controls = sum(
             map(self.start[:4096].count, "\0\1\2\3\4\5\6\7\x0e\x0f\x10\x11\x12\x13\x14\x15")
         )
@@ -69,8 +69,8 @@ class Text:
         except UnicodeDecodeError as error:
             line = first_line + block.count(b"\n", 0, error.start)
             raise self._undecodable(f"Line {line}") from None
-        # Control-Z is how DOS programs end a file.
-        return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+        # DOS programs end a file with Control-Z, and loggers pad it with zeros.
+        return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
 
     def _split(self, stream: IO[AnyStr], quote: AnyStr, newline: AnyStr) -> Iterator[AnyStr]:
         size, can_peek = FIRST_BLOCK, self._as_it_is and not self.content.packing
@@ -111,6 +111,8 @@ def _to_a_line_end(stream: IO[Any], size: int) -> int:
 
 def _likeliest_encoding(head: bytes) -> str | None:
     # The library judges by how much like prose the result is, which a table is not. So nothing is
-    # rejected on that score, and valid UTF-8 wins unless it is the zeros of UTF-16.
-    names = [match.encoding for match in from_bytes(head, threshold=100, cp_isolation=_ENCODINGS)]
-    return "utf_8" if "utf_8" in names and b"\0" not in head[:8] else next(iter(names), None)
+    # rejected on that score, and UTF-16 is offered only for a file that has its mark or its zeros.
+    wide = head[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in head[:64].rstrip(b"\0")
+    matches = from_bytes(head, threshold=100, cp_isolation=_WIDE if wide else _NARROW)
+    names = [match.encoding for match in matches]
+    return "utf_8" if "utf_8" in names else next(iter(names), None)

@@ -38,7 +38,15 @@ def open_file(path: str | Path, mentioned: Collection[str], options: ReadOptions
 
     from goodfit.io.delimited import DelimitedFile
     from goodfit.io.lines import Text
-    from goodfit.io.records import Records, is_json
+    from goodfit.io.records import JSON_START, Records
 
     text = Text(content, options.encoding)
-    return Records(text, options) if is_json(text) else DelimitedFile(text, mentioned, options)
+    if text.start.startswith(("<?xml", "<GraphPadPrismFile")):
+        what = "a GraphPad Prism project" if "GraphPad" in text.start[:1000] else "XML"
+        raise GoodfitError(
+            f"{content.name} is {what}, not a table. Open it in the program that made it, choose "
+            "the data table, and save that as CSV with File > Export."
+        )
+    if JSON_START.match(text.start):
+        return Records(text, options)
+    return DelimitedFile(text, mentioned, options)

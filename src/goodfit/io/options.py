@@ -29,14 +29,15 @@ class ReadOptions:
     dates: str | None = None
     na: Sequence[str] = ()  # always a tuple once built
     encoding: str | None = None
-    header: int | None = None  # the line or row of the column names, from 1
+    header: int | None = None  # the line or row of the column names, from 1; 0 for none
+    names: Sequence[str] = ()  # in place of any header; always a tuple once built
     totals: str | None = None  # "keep" takes a Total or Mean row for an observation, "sums" a Mean
 
     def __post_init__(self) -> None:
-        choices = {"decimal": (".", ","), "dates": ("dmy", "mdy"), "totals": _TOTALS}
+        choices = {"decimal": (".", ","), "dates": ("dmy", "mdy", "ymd"), "totals": _TOTALS}
         for option, allowed in choices.items():
             self._require(option, getattr(self, option) in allowed, quoted(allowed, last="or"))
-        self._require("header", type(self.header) is int and self.header > 0, "a line from 1")
+        self._require("header", type(self.header) is int and self.header >= 0, "a line, or 0")
         self._require("sheet", type(self.sheet) in (str, int), "a name or a position from 1")
         self._require("encoding", _is_encoding(self.encoding), "such as 'utf-8' or 'cp1252'")
 
@@ -44,6 +45,11 @@ class ReadOptions:
         usable = isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n\0'
         self._require("separator", usable, "one character, 'tab' or 'space'")
         object.__setattr__(self, "separator", separator)
+
+        names = self.names.split(",") if isinstance(self.names, str) else self.names or ()
+        usable = isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)
+        self._require("names", usable and len(set(names)) == len(names), "a list of distinct names")
+        object.__setattr__(self, "names", tuple(name.strip() for name in names))
 
         na = () if self.na is None else self.na
         spellings = list(na) if isinstance(na, list | tuple | set) else [na]

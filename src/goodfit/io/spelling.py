@@ -1,13 +1,15 @@
-"""How one cell spells a number, a date or a missing value."""
+"""How one cell spells a number or a missing value."""
 
 import re
 import unicodedata
 from collections.abc import Collection
-from datetime import UTC, date, datetime, time
+
+from goodfit.io.dates import is_date
 
 MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "\\n"]
 ) | {"missing", ".", "?", "-", "--", "---", "–", "—", "−"}
+NULL = "\\N"  # stands for a bare NA in a file that quotes its text
 TRUTH = {"true": True, "false": False}
 # A measurement was made but has no value: neither a number, nor missing, nor a label.
 CENSORED = re.compile(r"[<>≤≥]=?\s*(-?[\d.,]+|l?lo[dq]|uloq)|n\.?d\.?|b[dq]l|#[a-z/0]+[!?]", re.I)
@@ -31,38 +33,6 @@ _PLAIN = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 _ALL_PLAIN = re.compile(r"(?:-?\d++(?:\.\d++)?+;)*+", re.ASCII)
 _ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d{1,9})?)", re.ASCII)
 _NO_MONEY = re.compile(r"[$€£¥] *-|- *[$€£¥]")  # how the accounting format shows zero
-
-_MONTHS = (
-    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
-    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-    "januar februar märz april mai juni juli august september oktober november dezember",
-    "january february march april may june july august september october november december",
-)
-_MONTH = {
-    name[:length]: month
-    for names in _MONTHS
-    for month, name in enumerate(names.split(), 1)
-    for length in (3, 4, 10)
-    if name[:length] != "jui"
-}
-_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.I)
-_CLOCK = re.compile(
-    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([AP]M)?"
-    r" ?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$",
-    re.ASCII | re.I,
-)
-_CALENDARS = [
-    re.compile(pattern, re.ASCII | re.I)
-    for pattern in (
-        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?|[a-z]{3})\2(?P<day>\d\d?)",
-        r"(?P<first>\d\d?)([-/.])(?P<second>\d\d?)\2(?P<year>\d{4})",
-        r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<year>\d\d)",
-        r"(?P<first>\d\d)([-.])(?P<second>\d\d)\2(?P<year>\d\d)",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)(?P<day>)",
-        r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<month>[a-zäéû]+)[.,]?[- ]?(?P<year>\d{4}|\d\d)",
-        r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
-    )
-]
 
 
 class Stored(str):
@@ -128,49 +98,6 @@ def mark_shown(cell: str) -> str | None:
         return None
     point, comma = plain_number(cell, "."), plain_number(cell, ",")
     return None if bool(point) == bool(comma) else "." if point else ","
-
-
-def moment(cell: str, order: str) -> date | None:
-    """Return the date, or date and time (in UTC if it has a zone), or else None."""
-    if not 6 <= len(cell) <= 50:
-        return None
-    if weekday := _WEEKDAY.match(cell):
-        cell = cell[weekday.end() :]
-    clock = _CLOCK.search(cell)
-    calendar = cell[: clock.start()] if clock else cell
-    match = next(filter(None, (form.fullmatch(calendar) for form in _CALENDARS)), None)
-    if not match:
-        return None
-    parts = match.groupdict()
-    if "first" in parts:
-        day, month = ("first", "second") if order == "dmy" else ("second", "first")
-        parts |= {"day": parts[day], "month": parts[month]}
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900
-    try:
-        month = parts["month"].lower()
-        found = date(year, int(_MONTH.get(month, month)), int(parts["day"] or 1))
-        return _at_time(found, *clock.groups("")) if clock else found
-    except (ValueError, OverflowError):
-        return None
-
-
-def _at_time(day: date, hour: str, minute: str, second: str, half: str, zone: str) -> datetime:
-    hours = int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour)
-    zone = "Z" if zone.isalpha() else zone
-    when = datetime.combine(day, time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}{zone}"))
-    return when.astimezone(UTC).replace(tzinfo=None) if zone else when
-
-
-def is_date(cell: str) -> bool:
-    return bool(moment(cell, "dmy") or moment(cell, "mdy"))
-
-
-def order_shown(cell: str) -> str | None:
-    """Return "dmy" or "mdy", if the cell is a date in only one of those orders."""
-    day_first, month_first = moment(cell, "dmy"), moment(cell, "mdy")
-    return None if bool(day_first) == bool(month_first) else "dmy" if day_first else "mdy"
 
 
 def is_value(cell: str) -> bool:

@@ -1,143 +1,152 @@
-"""Which rows of a table are not observations: totals, statistics, and the notes below them.
-
-A plain "Total" at the end is believed. Any other row must prove itself by its numbers.
-"""
+"""Which rows are totals or summaries of others: their label says so, and their numbers agree."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
-from goodfit.io import summary_rows as summary
-from goodfit.io.layout import RULE, Row
-from goodfit.io.spelling import is_number, is_value
-from goodfit.io.summary_rows import LIKE_TOTAL, Statistic, is_statistic
+import numpy as np
 
-_NOTE = re.compile(r"```|\(?\d+ rows?\b|\*|\D+: |\S+ \S+ \S+ \S|(?i:\W?(end|eof)\W*$|page \d)")
-_MOST_CLOSING_ROWS = 20
-# With fewer rows or columns than these, a row can be a statistic of the others by chance.
-_ROWS_TO_PROVE, _COLUMNS_TO_PROVE = 4, 2
+from goodfit.arrays import Bools, Floats, Ints
+
+Statistic = Callable[[Floats], Any]
+
+_SUMS = "total totals subtotal subtotals sum totale totaal summe zwischensumme summa gesamt "
+_SUMS += "gesamtergebnis somme suma razem итого 合计 合計 总计 総計 σ ∑"
+_STATISTICS: dict[str, Statistic] = {
+    "mean average avg mittelwert moyenne promedio": np.mean,
+    "median": np.median,
+    "sd std stdev stddev deviation": lambda x: x.std(ddof=1),
+    "se sem stderr err error": lambda x: x.std(ddof=1) / len(x) ** 0.5,
+    "cv rsd": lambda x: 100 * x.std(ddof=1) / x.mean(),
+    "variance": lambda x: x.var(ddof=1),
+    "min minimum": np.min,
+    "max maximum": np.max,
+    "range": np.ptp,
+    "n count": len,
+}
+_NAMED = {word: each for words, each in _STATISTICS.items() for word in words.split()}
+_WITHIN_A_LABEL = {*_SUMS.split(), *next(iter(_STATISTICS)).split(), "all", "overall", "ergebnis"}
+WORDS = frozenset([*_NAMED, *_WITHIN_A_LABEL, "dev"])
+_FILLER = re.compile(r"\(.*\)|\b(grand|sub|g[ée]n[ée]ral|standard|std?(?=\W*(dev|err)))\b|[.%:]")
+_MOST_TRIED = 50  # of one label's rows, before it is taken for a group's
 
 
-class Sorted(NamedTuple):
-    observations: list[Row]
-    subtotals: list[Row]
-    closing: list[Row]
-    doubtful: Row | None = None  # a total that leaves open what it, or what follows it, is
+class Proof(Enum):
+    NONE = auto()
+    PARTIAL = auto()  # some of the numbers agree
+    SLIGHT = auto()  # all agree, but that could be chance
+    SURE = auto()
 
 
-def may_close(cells: list[str]) -> bool:
-    """Whether the row could be one of the lines below the observations."""
-    return any(map(summary.named_by, cells)) or _is_note(cells) or not any(map(is_number, cells))
+class Label(NamedTuple):
+    statistics: tuple[Statistic, ...]
+    is_total: bool = False  # it can mean nothing else
 
 
-def _is_note(cells: list[str]) -> bool:
-    """Whether the row is a lone remark, such as "Source: plate 7"."""
-    filled = [cell[:200] for cell in cells if cell]
-    if len(filled) != 1 or is_value(filled[0]):
-        return False
-    return bool(_NOTE.match(filled[0]) or (len(filled[0]) > 3 and RULE.fullmatch(filled[0])))
+def label_of(cell: str) -> Label | None:
+    """Return what a row with this cell claims to be. Pivot tables call their means totals too."""
+    words = re.split(r"[\s-]+", _FILLER.sub("", cell[:60].lower()).strip(" -"))
+    if len(words) > 4:
+        return None
+    if (alone := " ".join(words).replace("dev ", "").replace("overall ", "")) in (*_NAMED, "dev"):
+        return None if cell[:3].lower() == "err" else Label((_NAMED.get(alone, _NAMED["sd"]),))
+    if _WITHIN_A_LABEL.isdisjoint(words):
+        return None
+    return Label((np.sum, np.mean), alone in _SUMS.split() or "subtotal" in words)
+
+
+def says_total(cell: str) -> bool:
+    return bool((label := label_of(cell)) and label.is_total)
+
+
+def agreeing(row: Floats, rows: Floats, used: Bools, statistic: Statistic) -> Iterator[float]:
+    """Yield the row's numbers that are that statistic of the `used` rows, as far as printed."""
+    for column in np.flatnonzero(np.isfinite(row) & (row != 0)):
+        terms, value = rows[:, column][used], float(row[column])
+        terms = terms[np.isfinite(terms)]
+        unit = 10.0 ** -max(len(f"{value:.12f}".rstrip("0").partition(".")[2]), 1)
+        if statistic is np.sum:
+            # A sum may have been taken before its terms were rounded.
+            unit = min((1 if value.is_integer() else unit) * len(terms) ** 0.5, abs(value) / 100)
+        with np.errstate(all="ignore"):
+            enough = len(terms) > (statistic is not np.sum)
+            if enough and abs(statistic(terms) - value) <= 0.51 * unit + 1e-11 * abs(value):
+                yield value
 
 
 def sort_out(
-    rows: list[Row], earlier: Sequence[Row] | None, width: int, choice: str | None
-) -> Sorted:
-    """Sort out a table's last rows, given some `earlier` ones; or with None, all its rows."""
-    tail = 0
-    while tail < min(len(rows), _MOST_CLOSING_ROWS) and may_close(rows[-tail - 1].cells):
-        tail += 1
-    body = rows[: len(rows) - tail]
+    numbers: Floats, labelled: dict[tuple[int, str], list[int]], choice: str | None
+) -> tuple[list[int], dict[int, str]]:
+    """Return the rows to skip, and what is wrong with those in doubt.
 
-    def closes(at: int) -> bool:
-        row = rows[at]
-        labels = [cell for cell in row.cells if cell and not is_number(cell)]
-        label = next(filter(summary.named_by, labels), None) or next(iter(labels), "")
-        if not label or _recurs(row, label, (*(earlier or ()), *rows)):
-            return False
-        if _is_note(row.cells):
-            return width > 1
-        named = summary.named_by(label)
-        if choice == "keep" or not named:
-            return False
-        if _stands_among_values(row, label, body):
-            return True
-        if choice == "sums" and sum not in named:
-            return False
-        if _is_believed(row, label, (*(earlier or ()), *rows[:at])):
-            return True
-        if earlier is not None:
-            return sum in named and summary.dwarfs(row, body)
-        weak = row is rows[-1] and not LIKE_TOTAL.search(label)
-        return is_statistic(row, body, _provable(row, body, choice), _COLUMNS_TO_PROVE * weak)
-
-    end = next(filter(closes, range(len(body), len(rows))), len(rows))
-    found = Sorted(rows[:end], [], rows[end:])
-    return found if choice == "keep" or earlier is not None else _without_subtotals(found, choice)
-
-
-def _recurs(row: Row, label: str, rows: Sequence[Row]) -> bool:
-    """Whether the row's label is that of a group."""
-    at = row.cells.index(label)
-    return any(cells[at : at + 1] == [label] and number != row.number for number, cells in rows)
-
-
-def _stands_among_values(row: Row, label: str, rows: Sequence[Row]) -> bool:
-    """Whether the row starts with its label, where the others have a number or a date."""
-    at = row.cells.index(label)
-    column = [cells[at] for _, cells in rows[-20:] if at < len(cells) and cells[at]]
-    return not any(row.cells[:at]) and len(column) > 1 and all(map(is_value, column))
-
-
-def _is_believed(row: Row, label: str, above: Sequence[Row]) -> bool:
-    """Beside an ID, "Average" is more likely a rating or a remark."""
-    before = [cell for cell in row.cells[: row.cells.index(label)] if cell]
-    if summary.PLAIN_SUM.fullmatch(label[:50]):
-        return all(map(is_value, before))
-    plain = summary.PLAIN_MEAN.fullmatch(label[:50]) and not before
-    return bool(plain) and len(above) > 1 and not summary.lies_outside(row, above)
+    `numbers` has NaN for other cells, and `labelled` the rows of each column's claiming labels.
+    """
+    claims = {key: claim for key in labelled if (claim := label_of(key[1]))}
+    claims = {k: c for k, c in claims.items() if choice != "sums" or np.sum in c.statistics}
+    proofs: dict[tuple[int, str], list[Proof]] = {}
+    # Groups such as the state SD drop out first, as the sums that follow include their rows.
+    for most in (_MOST_TRIED, None):
+        observed = np.ones(len(numbers), bool)
+        observed[[row for key in claims for row in labelled[key]]] = False
+        edges = np.append(-1, np.flatnonzero(~observed))
+        for key, claim in list(claims.items()):
+            rows, wide = labelled[key][:most], claim.is_total or len(claims) < _MOST_TRIED
+            spans = (_spans(edges, *pair, claim, wide) for pair in pairwise([-1, *rows]))
+            proofs[key] = [
+                _proof(numbers, observed, r, s, claim) for r, s in zip(rows, spans, strict=True)
+            ]
+            closes = len(rows) == 1 and not observed[rows[0] :].any()
+            if not (claim.is_total or closes or 2 * proofs[key].count(Proof.NONE) < len(rows)):
+                del claims[key]
+    found = [
+        (key, *pair) for key in claims for pair in zip(labelled[key], proofs[key], strict=True)
+    ]
+    sure = {row for _, row, proof in found if proof is Proof.SURE}
+    summed = any(np.sum in claims[key].statistics and row in sure for key, row, _ in found)
+    skipped, doubts = [], {}
+    for key, row, proof in found:
+        claim, recurs = claims[key], len(labelled[key]) > 1
+        backed = recurs or sure & {row - 1, row + 1} or (summed and np.sum in claim.statistics)
+        if proof is Proof.SURE or (proof is Proof.SLIGHT and (claim.is_total or backed)):
+            skipped.append(row)
+        elif claim.is_total or recurs or proof is Proof.PARTIAL or not observed[row:].any():
+            doubts[row] = f"is labelled {key[1]!r}, but its numbers do not bear that out"
+    last, doubts = len(numbers) - 1, {row: doubts[row] for row in doubts.keys() - skipped}
+    if skipped and 0 < observed[max(skipped) :].sum() <= min(2, observed[: min(skipped)].sum() / 2):
+        doubts[max(skipped)] = "sums up the rows above it, so it and those below may be notes"
+    elif last >= 4 and observed[last] and choice != "sums":
+        observed[last] = False
+        sums = len([*agreeing(numbers[last], numbers, observed, np.sum)])
+        if sums >= 2 and 2 * sums >= np.count_nonzero(np.nan_to_num(numbers[last])):
+            doubts[last] = "holds the sums of the rows above it, but has no label that says so"
+    return skipped, doubts
 
 
-def _provable(row: Row, rows: Sequence[Row], choice: str | None) -> list[Statistic]:
-    """Return the statistics that the row's labels name, and that so many rows could prove."""
-    named = [statistic for cell in row.cells for statistic in summary.named_by(cell)]
-    any_kind = len(rows) >= _ROWS_TO_PROVE and choice != "sums"
-    return [each for each in named if any_kind or (each is sum and len(rows) > 1)]
+def _spans(edges: Ints, before: int, row: int, claim: Label, wide: bool) -> list[slice]:
+    """Return its own run of rows; those since the same label; all above it; all the others."""
+    place = int(np.searchsorted(edges, row))
+    while place > 1 and edges[place - 1] == edges[place] - 1 > before:
+        place -= 1
+    spans = [slice(edges[place - 1] + 1, row), slice(before + 1, row), slice(row), slice(None)]
+    return spans[: 4 if claim.is_total or edges[place] == 0 else 2 if wide else 1]
 
 
-def _without_subtotals(table: Sorted, choice: str | None) -> Sorted:
-    rows = table.observations
-    marked = _marked(rows)
-    others = [row for at, row in enumerate(rows) if at not in marked]
-    runs = [rows[before + 1 : at] for before, at in zip([-1, *marked], marked, strict=False)]
-
-    def is_proved(at: int, run: list[Row]) -> bool:
-        # A group may have one row, but not if it is the only group.
-        parts = (run, others) if len(run) > 1 or len(marked) > 1 else (others,)
-        kinds = _provable(rows[at], others, choice)
-        return any(is_statistic(rows[at], part, kinds) for part in parts)
-
-    if marked and all(map(is_proved, marked, runs)):
-        followed = 0 < marked[-1] < len(rows) - 1
-        doubtful = rows[marked[-1]] if followed else None
-        return Sorted(others, [rows[at] for at in marked], table.closing, doubtful)
-    if choice != "sums" and len(rows) > _ROWS_TO_PROVE and _is_unnamed_sum(rows[-1], rows[:-1]):
-        bare = all(map(is_number, rows[-1].cells))
-        return Sorted(rows[:-1], [], [rows[-1], *table.closing], rows[-1] if bare else None)
-    return table
-
-
-def _marked(rows: list[Row]) -> list[int]:
-    """Return the places of the rows that have a word such as "total" in a cell."""
-    if not any(map(LIKE_TOTAL.search, {c for row in rows for c in row.cells if c[:1] > "9"})):
-        return []
-    return [at for at, row in enumerate(rows) if LIKE_TOTAL.search("\n".join(row.cells))]
-
-
-def _is_unnamed_sum(row: Row, rows: Sequence[Row]) -> bool:
-    def stems(each: Row) -> list[str]:
-        return [re.sub(r"\d+|^\w$", "#", cell) for cell in each.cells if not is_number(cell)]
-
-    # S8 below S7, or H below G, is one more of the same.
-    if any(stems(row)) and stems(row) == stems(rows[-1]):
-        return False
-    proved = is_statistic(row, rows, [sum], _COLUMNS_TO_PROVE)
-    return proved and not (all(row.cells) and summary.doubles(row, rows))
+def _proof(numbers: Floats, observed: Bools, row: int, spans: list[slice], claim: Label) -> Proof:
+    wanted, proof = np.count_nonzero(np.nan_to_num(numbers[row])), Proof.NONE
+    for span, statistic in product(spans, claim.statistics):
+        found = [*agreeing(numbers[row], numbers[span], observed[span], statistic)]
+        size, is_sum = observed[span].sum(), statistic is np.sum
+        # Beside its sums, a total may have ratios.
+        if found and len(found) * (1 + (is_sum and claim.is_total)) >= wanted:
+            few = (len(found) == 1 or size < 4) and all(map(float.is_integer, found))
+            return Proof.SLIGHT if size == 1 or (few and not is_sum) else Proof.SURE
+        if (
+            found
+            and size > 2
+            and 2 * len(found) >= wanted
+            and (is_sum or not found[0].is_integer())
+        ):
+            proof = Proof.PARTIAL
+    return Proof.SURE if claim.is_total and not wanted else proof

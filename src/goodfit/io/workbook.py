@@ -2,11 +2,11 @@
 
 import re
 import zipfile
-from collections.abc import Collection, Iterator
-from datetime import timedelta
-from itertools import pairwise
-from typing import BinaryIO, cast
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any, cast
 
+import numpy as np
 from python_calamine import (
     CalamineWorkbook,
     CellError,
@@ -15,26 +15,27 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from goodfit.errors import GoodfitError, quoted, unknown
-from goodfit.findings import ROWS_SKIPPED
+from goodfit.errors import GoodfitError, counted, listed, quoted, unknown
+from goodfit.findings import READ_AS, ROWS_SKIPPED
 from goodfit.io import layout
+from goodfit.io.base import Batch
 from goodfit.io.content import Content
 from goodfit.io.grid import Grid
 from goodfit.io.layout import Row
 from goodfit.io.options import ReadOptions, spelt
+from goodfit.io.sheets import Markup, markup_of
 from goodfit.io.spelling import Stored
 
 _MOST_UNPACKED = 2 << 30
-_BYTES_PER_CELL = 32  # calamine holds every cell between a sheet's corners, empty or not
-_CORNER = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_DURATION = re.compile(r"(-?)P(?=.*T\d)(?:(\d+)D)?T(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")  # in ODS
 
 
 class Sheet(Grid):
     def __init__(self, content: Content, mentioned: Collection[str], options: ReadOptions) -> None:
-        sheets = _read_sheets(content, options.sheet)
+        sheets, self.mentioned = _read_sheets(content, options.sheet), mentioned
         headers = {
             title: header
-            for title, rows in sheets.items()
+            for title, (rows, _) in sheets.items()
             if (header := layout.find_header(rows, mentioned, options.header))
         }
         if not headers:
@@ -47,23 +48,43 @@ class Sheet(Grid):
                 f"Sheets {quoted(rivals)} of {content.name} could each be the one meant. "
                 f"Choose one, such as {spelt('sheet', title)}."
             )
-        rows, position = sheets[title], headers[title].position
-        self._rows = rows[position + 1 :]
+        (rows, self._markup), position = sheets[title], headers[title].position
+        bare = layout.lacks_header(headers[title], rows[position], mentioned, options)
+        if bare and (start := layout.first_observation(rows[: layout.SAMPLE_ROWS])) is not None:
+            above, header, self._rows = (
+                rows[:start],
+                layout.numbered_header(rows[start:]),
+                rows[start:],
+            )
+        else:
+            above, self._rows = rows[:position], rows[position + 1 :]
+            header = Row(rows[position].number, layout.uncommented(rows[position].cells, mentioned))
         self.estimated_rows = len(self._rows)
-        name = f"sheet {title!r} in {content.name}"
-        if headers[title].rival is not None:
-            raise layout.two_tables(rows, headers[title], "Rows", name)
-        names = layout.uncommented(rows[position].cells, mentioned)
-        super().__init__(name, rows[:position], names, self._rows, options, True)
+        super().__init__(
+            f"sheet {title!r} in {content.name}", above, header, self._rows, options, True
+        )
         if others := [each for each in headers if each != title]:
             message = f"Read sheet {title!r}, and skipped {quoted(others)}."
             advice = f"To read another, pass {spelt('sheet', others[0])}."
             self.notes.append(ROWS_SKIPPED.found(message, advice=advice, sheet=title))
+        if hidden := [row.number for row in self._rows if row.number in self._markup.hidden]:
+            message = f"The table has {counted(len(hidden), 'hidden or filtered row')}"
+            message += f" ({listed(hidden, 5)}), read like the others."
+            self.notes.append(READ_AS.found(message, advice="To leave a row out, delete it."))
 
     def pieces(self) -> Iterator[list[Row]]:
-        numbers = (row.number for row in self._rows)
-        yield [Row(gap, []) for a, b in pairwise(numbers) for gap in range(a + 1, b)]
         yield self._rows
+
+    def batches(self, values: Sequence[str], labels: Sequence[str]) -> Iterator[Batch]:
+        used = {self.column(name) for name in (*values, *labels)}
+        unknowns = sorted(cell for cell in self._markup.uncalculated if cell[1] in used)
+        for batch in super().batches(values, labels):
+            for place in np.flatnonzero(np.isin([row for row, _ in unknowns], batch.numbers)):
+                raise GoodfitError(
+                    f"{self.place(*unknowns[place])} holds a formula that has never been "
+                    "calculated. Open the workbook in a spreadsheet, recalculate it and save it."
+                )
+            yield batch
 
     def place(self, number: int, column: int) -> str:
         letters = ""
@@ -72,41 +93,41 @@ class Sheet(Grid):
         return f"Cell {letters}{number} of {self.name}"
 
 
-def _read_sheets(content: Content, wanted: str | int | None) -> dict[str, list[Row]]:
+def _read_sheets(content: Content, wanted: str | int | None) -> dict[str, tuple[list[Row], Markup]]:
     """Return the filled rows of the wanted sheet, or else of every visible one."""
     with content.open() as stream:
         try:
-            _check_size(stream, content.name)
+            zipped = stream.read(2) == b"PK"
+            archive = _checked(zipfile.ZipFile(stream), content.name) if zipped else None
             stream.seek(0)
-            book = CalamineWorkbook.from_filelike(stream)
-            titles = _titles(book, wanted)
-            return {title: _filled_rows(book, title) for title in titles}
+            book, sheets = CalamineWorkbook.from_filelike(stream), {}
+            for title in _titles(book, wanted):
+                markup = markup_of(archive, title) if archive else Markup()
+                if markup.stray:
+                    raise GoodfitError(
+                        f"Cell {markup.stray} of sheet {title!r} in {content.name} is so far from "
+                        "the others that the sheet would not fit in memory. Delete that cell."
+                    )
+                sheets[title] = _filled_rows(book, title, markup), markup
+            return sheets
         except (GoodfitError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in calamine is not an Exception
             raise content.damaged("a workbook", error) from None
 
 
-def _check_size(stream: BinaryIO, name: str) -> None:
-    if stream.read(2) != b"PK":
-        return
-    with zipfile.ZipFile(stream) as archive:
-        if not {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-            raise GoodfitError(f"{name} is a zip archive, not a workbook. Unpack it first.")
-        size = sum(member.file_size for member in archive.infolist())
-        for member in archive.infolist():
-            with archive.open(member) as part:
-                if corner := _CORNER.search(part.read(4096)):
-                    width = sum((c - ord("@")) * 26**i for i, c in enumerate(corner[1][::-1]))
-                    size = max(size, width * int(corner[2]) * _BYTES_PER_CELL)
-        if size > _MOST_UNPACKED:
-            raise GoodfitError(
-                f"{name} would unpack to {size / 2**30:,.1f} GB, and the limit for a workbook is "
-                "2 GB. Save the table as CSV or Parquet, which can be of any size."
-            )
-        # A part that is larger than it declares fails its checksum here, in bounded memory.
-        if broken := archive.testzip():
-            raise zipfile.BadZipFile(f"bad checksum in {broken}")
+def _checked(archive: zipfile.ZipFile, name: str) -> zipfile.ZipFile:
+    if not {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+        raise GoodfitError(f"{name} is a zip archive, not a workbook. Unpack it first.")
+    if (size := sum(member.file_size for member in archive.infolist())) > _MOST_UNPACKED:
+        raise GoodfitError(
+            f"{name} would unpack to {size / 2**30:,.1f} GB, and the limit for a workbook is "
+            "2 GB. Save the table as CSV or Parquet, which can be of any size."
+        )
+    # A part that is larger than it declares fails its checksum here, in bounded memory.
+    if broken := archive.testzip():
+        raise zipfile.BadZipFile(f"bad checksum in {broken}")
+    return archive
 
 
 def _titles(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
@@ -125,14 +146,23 @@ def _titles(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     raise unknown("sheet", str(wanted), titles)
 
 
-def _filled_rows(book: CalamineWorkbook, title: str) -> list[Row]:
+def _filled_rows(book: CalamineWorkbook, title: str, markup: Markup) -> list[Row]:
     try:
         sheet = book.get_sheet_by_name(title, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
         sheet, merged = book.get_sheet_by_name(title, load_merged_cells=False), []
-    stored = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    cells = [[_as_text(cell) for cell in row] for row in cast(list[list[object]], stored)]
+    stored = cast(list[list[Any]], sheet.to_python(skip_empty_area=False, preserve_errors=True))
+    columns = (_with_durations(column, markup.first_year) for column in zip(*stored, strict=True))
+    cells = [list(map(_as_text, row)) for row in zip(*columns, strict=True)]
+    # A formula without a value is no cell at all to calamine.
+    height = max([len(cells), *(row for row, _ in markup.uncalculated)])
+    width = max(
+        [*map(len, cells[:1]), *(column + 1 for _, column in markup.uncalculated)], default=0
+    )
+    cells = [row + [""] * (width - len(row)) for row in cells + [[]] * (height - len(cells))]
+    for number, column in markup.uncalculated:
+        cells[number - 1][column] = "NaN"
     # A dose or a group merged down over its replicates belongs to each of them.
     for (top, left), (bottom, _) in merged:
         for row in cells[top + 1 : bottom + 1]:
@@ -141,7 +171,25 @@ def _filled_rows(book: CalamineWorkbook, title: str) -> list[Row]:
     return [Row(number, row) for number, row in enumerate(cells, 1) if any(row)]
 
 
+def _with_durations(column: Sequence[Any], first_year: int) -> Sequence[Any]:
+    """A duration of a day or more, formatted as h:mm, comes as a date in the calendar's first year."""
+    years = {cell.year for cell in column if isinstance(cell, date)}
+    if not years or max(years) > first_year or min(years) < first_year - 1:
+        return column
+
+    def elapsed(day: date) -> timedelta:
+        moment = day if isinstance(day, datetime) else datetime.combine(day, time())
+        # Excel counts a 29 February 1900.
+        start = datetime(1899, 12, 31 - (moment >= datetime(1900, 3, 1)))
+        return moment - (start if first_year == 1900 else datetime(1904, 1, 1))
+
+    return [elapsed(cell) if isinstance(cell, date) else cell for cell in column]
+
+
 def _as_text(cell: object) -> str:
+    if isinstance(cell, str) and (parts := _DURATION.fullmatch(cell)):
+        days, hours, minutes, seconds = map(float, parts.groups("0")[1:])
+        cell = timedelta(days, seconds, 0, 0, minutes, hours) * (-1 if parts[1] else 1)
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() and abs(cell) < 2**63 else Stored(cell)
     if isinstance(cell, timedelta):

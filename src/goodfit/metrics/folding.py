@@ -101,7 +101,9 @@ def fold_columns(y: Array, f: Array, w: Array | None, *, fourth: bool = True) ->
 
     def fold(low: int) -> Records:
         part = slice(low, low + size)
-        ys, fs = (np.ascontiguousarray(array[part].T, np.float64).reshape(-1) for array in (y, f))
+        ys, fs = (
+            np.ascontiguousarray(array[part].real.T, np.float64).reshape(-1) for array in (y, f)
+        )
         weights = contiguous(w if w is None else np.tile(w[part], columns))
         starts = np.arange(columns + 1) * len(y[part])
         return fold_values(ys, fs, weights, starts, fourth=fourth)

@@ -86,6 +86,10 @@ class Design(MeanFunction):
     def free_of_references(self) -> "Design":
         return self
 
+    def of_group(self, group: int) -> "Design":
+        """Return the same columns, with a nested factor's named after that group's levels."""
+        return self
+
     @lazy
     def params(self) -> tuple[str, ...]:
         names = [INTERCEPT] * self.intercept + [n for term in self.terms for n in term.columns]
@@ -125,6 +129,19 @@ class FormulaDesign(Design):
 
     def relearn(self, rows: Rows) -> "FormulaDesign":
         return Formula(self.formula._replace(intercept=self.intercept)).learn(rows)
+
+    def of_group(self, group: int) -> "FormulaDesign":
+        if not any(factor.nesting for factor in self.factors):
+            return self
+        products = (
+            Product(
+                tuple(
+                    (e.of_group(group) if isinstance(e, Levels) else e, full) for e, full in p.parts
+                )
+            )
+            for p in self.products
+        )
+        return FormulaDesign(self.formula, self.intercept, tuple(products))
 
     def free_of_references(self) -> "FormulaDesign":
         """Return the same model such that no term's columns lean on those of a sibling term.

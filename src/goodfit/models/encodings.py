@@ -21,6 +21,7 @@ from goodfit.frozen import lazy
 from goodfit.models import variables
 from goodfit.models.expression import column_expression
 from goodfit.models.formula import MOST_COLUMNS, too_wide
+from goodfit.models.nesting import Nesting, nest
 from goodfit.models.quantity import Quantity
 
 _LIKE_A_VALUE = re.compile(
@@ -49,6 +50,14 @@ class Levels:
     levels: tuple[str, ...]
     omitted: int  # the reference level; under sum coding, the one that is minus all others
     sum_coded: bool
+    nesting: Nesting | None = None  # then `levels` are places that each group fills with its own
+
+    def of_group(self, group: int) -> "Levels":
+        if self.nesting is None:
+            return self
+        own = self.nesting.levels_of(group)
+        levels = tuple(own.get(place, level) for place, level in enumerate(self.levels))
+        return replace(self, levels=levels, nesting=None)
 
     @property
     def is_doubtful(self) -> bool:
@@ -74,6 +83,8 @@ class Levels:
 
     @lazy
     def _places(self) -> dict[str, int]:
+        if self.nesting:
+            return self.nesting.places
         return {level: place for place, level in enumerate(self.levels)}
 
     def codes(self, chunk: Chunk) -> Ints:
@@ -88,7 +99,7 @@ class Levels:
             raise GoodfitError(
                 f"{self.column!r} is {spelt[labels.indices()[rows[0]]]!r} at "
                 f"{chunk.rows.describe(rows)}, a level that the fit has not seen. It knows "
-                f"{quoted(self.levels)}. Correct the label, or fit data that include it."
+                f"{quoted(self._places)}. Correct the label, or fit data that include it."
             )
         return np.asarray(codes)
 
@@ -219,12 +230,16 @@ def _learn_recurrence(powers: Powers, rows: Rows) -> Powers:
 
 
 def _learn_levels(factor: variables.Factor, rows: Rows) -> Levels:
-    def check(count: int) -> None:
-        if count > MOST_COLUMNS:
+    def check(count: int, groups: int = len(rows.n)) -> None:
+        if count > MOST_COLUMNS * groups:
             raise too_wide(factor.column, f"at least {count:,}")
 
     used = used_levels(factor.column, rows, check)
     levels = tuple(dict.fromkeys(map(spelling, python_values(used.levels))))
+    nesting = nest(factor.column, levels, rows) if rows.keys and not factor.reference else None
+    if nesting:
+        levels = tuple(f"#{place + 1}" for place in range(max(nesting.places.values()) + 1))
+    check(len(levels), 1)
     omitted = len(levels) - 1 if factor.coding == "sum" else 0
     if factor.reference is not None:
         if factor.reference not in levels:
@@ -233,4 +248,4 @@ def _learn_levels(factor: variables.Factor, rows: Rows) -> Levels:
                 f"Choose the reference from {quoted(levels, last='or')}."
             )
         omitted = levels.index(factor.reference)
-    return Levels(factor.name, factor.column, levels, omitted, factor.coding == "sum")
+    return Levels(factor.name, factor.column, levels, omitted, factor.coding == "sum", nesting)

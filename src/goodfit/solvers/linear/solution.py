@@ -116,12 +116,20 @@ class LinearSolution(Solution):
     def coordinates(self) -> Coordinates:
         return Coordinates(self.mean, self.response, self.shifts)
 
+    def group(self, index: int) -> Self:
+        one = super().group(index)
+        one.mean = self.mean.of_group(index)
+        return one
+
     def symmetric_products(self, group: int) -> Floats:
         upper = np.triu([self.products.high[group], self.products.low[group]])
         return np.asarray(upper + np.triu(upper, 1).transpose(0, 2, 1))
 
     def undetermined(self, chunk: Chunk) -> Bools:
         found = np.zeros(len(chunk), bool)
+        for factor in self.mean.factors:
+            if factor.nesting:
+                found |= factor.nesting.strangers(factor.column, chunk)
         for group, rows in () if self.solved.kept.all() else self.parts(chunk):
             if self.converged[group] and not self.solved.kept[group].all():
                 found[rows] = _undetermined(self, group, chunk.take(rows))
