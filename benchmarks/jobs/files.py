@@ -53,6 +53,26 @@ def csv_jobs(folder, n):
         yield Job(f"fit, CSV, {count(n)} rows", lambda: gf.fit("y ~ f + C(g)", path).r2, peers)
 
 
+def untidy_jobs(folder, n=500_000):
+    table(n).write_csv(clean := folder / "clean.csv")
+    lines = clean.read_text().splitlines(keepends=True)
+    for name, extra in (("empty lines", "\n"), ("comments", "# lamp changed\n")):
+        path = folder / "untidy.csv"
+        path.write_text("".join(line + extra * (i % 50 == 7) for i, line in enumerate(lines)))
+
+        def with_pandas():
+            frame = pd.read_csv(path, usecols=["y", "f"], comment="#")
+            return r2_score(frame.y, frame.f)
+
+        yield Job(
+            f"score, CSV with scattered {name}, {count(n)} rows; the limit is a clean CSV",
+            lambda: gf.score("y", "f", path).r2,
+            {"pandas and scikit-learn": with_pandas},
+            limit=lambda: gf.score("y", "f", clean).r2,
+            within=3,
+        )
+
+
 def parquet_jobs(folder, n, compression):
     path, part = folder / "table.parquet", table(1_000_000).to_arrow()
     with pq.ParquetWriter(path, part.schema, compression=compression) as writer:
@@ -85,5 +105,6 @@ def parquet_jobs(folder, n, compression):
 def jobs(folder):
     for n in (200, 1_000_000, 10_000_000):
         yield from csv_jobs(folder, n)
+    yield from untidy_jobs(folder)
     for n, compression in ((10_000_000, "zstd"), (100_000_000, "zstd"), (100_000_000, "snappy")):
         yield from parquet_jobs(folder, n, compression)

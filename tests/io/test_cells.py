@@ -114,6 +114,10 @@ def test_labels_stay_as_spelt(read):
     assert found.values["y"] == [1.1, 1.1, 7, 7, None, None]
 
 
+def test_labels_that_look_the_same_are_the_same(read):
+    assert set(read(column("a b", "a\u00a0b", "a b\0"), [], ["y"]).labels["y"]) == {"a b"}
+
+
 def test_na_among_plain_numbers_is_a_missing_label(read):
     assert read(column("4", "NA", "6"), [], ["y"]).labels["y"] == ["4", None, "6"]
     assert read(column("EU", "NA", "?"), [], ["y"], na="?").labels["y"] == ["EU", "NA", None]

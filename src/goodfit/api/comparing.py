@@ -8,9 +8,9 @@ from typing import Any, TypedDict, Unpack, overload
 
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Groups, open_inputs, with_response
+from goodfit.data.opening import refuse_reading
 from goodfit.data.rows import read_rows
 from goodfit.data.source import Source
-from goodfit.data.opening import refuse_reading
 from goodfit.errors import GoodfitError, unknown
 from goodfit.kernels.threads import limited_to
 from goodfit.models.curve import Curve

@@ -1,7 +1,8 @@
 """Runs of rows, whose columns can be had as polars series."""
 
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,11 @@ from goodfit.io.spelling import Stored
 
 Types = dict[int, type[pl.DataType]]
 Cells = dict[int, pl.Series]
+_SPACES = "[\0\u00a0\u202f]"  # look like a space, or like nothing
+
+
+def _visible(label: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(_SPACES, " ", label).strip())
 
 
 @dataclass
@@ -27,7 +33,8 @@ class Block:
     tail: list[Row] = field(default_factory=list)
     claims: bool = False  # whether a row may be labelled as a total
     empty: list[int] = field(default_factory=list)
-    comments: list[Row] = field(default_factory=list)
+    comments: list[int] = field(default_factory=list)
+    first_comment: str = ""
     last: int = 0  # the last line that is not empty
 
     def each_number(self) -> Ints:
@@ -35,9 +42,10 @@ class Block:
         return np.arange(first, first + self.height) if isinstance(first, int) else first
 
     def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
-        """Return values, and labels less what cannot be seen: outer spaces, forms of accents."""
+        """Return values, and labels less the differences of spaces and accents that do not show."""
         cells = self.frame(types | dict.fromkeys(labels, pl.String))
-        label = pl.first().cast(pl.String).str.strip_chars().str.normalize("NFC")
+        label = pl.first().cast(pl.String).str.replace_all(_SPACES, " ").str.strip_chars()
+        label = label.str.normalize("NFC")
         tidy = pl.when(label != "").then(label)
         return cells, {i: cells[i].to_frame().select(tidy).to_series() for i in labels}
 
@@ -45,11 +53,13 @@ class Block:
 class SplitBlock(Block):
     """Rows that were split in Python."""
 
-    def __init__(self, rows: list[Row], is_last: bool = False) -> None:
+    def __init__(
+        self, rows: list[Row], groups: Set[str] = frozenset(), is_last: bool = False
+    ) -> None:
         self.rows, self.is_last, self.tail = rows, is_last, rows[-20:]
         self.numbers = np.array([row.number for row in rows], dtype=np.int64)
         words = {cell for row in rows for cell in row.cells if cell[-1:] > "9" or cell[:1] > "9"}
-        self.claims = any(map(totals.label_of, words))
+        self.claims = any(map(totals.label_of, words - groups))
 
     def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
         def column(i: int, text: Callable[[str], str]) -> pl.Series:
@@ -57,5 +67,5 @@ class SplitBlock(Block):
 
         return (
             {i: column(i, lambda c: c.unmarked() if type(c) is Stored else c) for i in types},
-            {i: column(i, lambda cell: unicodedata.normalize("NFC", cell)) for i in labels},
+            {i: column(i, _visible) for i in labels},
         )

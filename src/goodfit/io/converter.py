@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -148,10 +148,13 @@ class Converter:
                 return whole, how
         return numbers, how
 
+    def likely_mark(self, column: int) -> str:
+        shown = self._options.decimal or self._first_mark(self._sample[column][:50])
+        return shown or ("," if self._separator == ";" else ".")
+
     def numbers(self, column: int, cells: pl.Series) -> Floats:
         """Return what numbers there are among the cells, and NaN for all else."""
-        shown = self._options.decimal or self._first_mark(self._sample[column])
-        mark = shown or ("," if self._separator == ";" else ".")
+        mark = self.likely_mark(column)
         found = (cells if mark == "." else cells.str.replace(".", "!", literal=True)).cast(
             pl.Float64, strict=False
         )
@@ -207,7 +210,8 @@ class Converter:
     def _shown_mark(self, column: int) -> tuple[str | None, bool]:
         """Return the mark, and whether the column shows it, rather than others that agree."""
         later = ({i: _telling(cells) for i, cells in each.items()} for each in self._scan())
-        for columns in chain([dict(enumerate(self._sample))], later):
+        first: Mapping[int, Sequence[str]] = dict(enumerate(self._sample))
+        for columns in chain([first], later):
             if own := self._first_mark(columns[column]):
                 return own, True
             others = {

@@ -56,7 +56,7 @@ class DelimitedFile(Grid):
             if options.header:
                 raise GoodfitError(f"Line {options.header} of {name} is empty, so not the header.")
             raise GoodfitError(f"There is no table in {name}: it is empty.")
-        lines, notes = head.split("\n", rows[-1].number), []
+        lines, notes = head.split("\n", rows[-1].number), list[str]()
         if bare := layout.lacks_header(
             found, rows[found.position], mentioned, options
         ) and _bare_table(head, options):
@@ -132,7 +132,8 @@ class DelimitedFile(Grid):
             return None
         from goodfit.kernels.fields import sort_lines
 
-        found = sort_lines(text, separator, fields, self.starts_with_numbers, totals.WORDS)
+        words = totals.WORDS - {label.lower() for label in self.groups}
+        found = sort_lines(text, separator, fields, self.starts_with_numbers, words)
         if found is None:
             return None
         kept, empty, comments = found.text, found.empty + line, found.comments + line
@@ -142,10 +143,14 @@ class DelimitedFile(Grid):
                 np.delete(np.arange(found.lines), np.append(found.empty, found.comments)) + line
             )
         height = found.lines - len(empty) - len(comments)
-        ends = kept[-_SHORTEST_FAST_BLOCK // 8 :].decode(errors="replace").replace("\r", "")
+        ends = kept[-4096:].decode(errors="replace").replace("\r", "")
         last = line + height - 1 if kept is text else int(numbers[-1]) if height else 0
-        tail = [row.cells for row in _rows(ends.partition("\n")[2], separator)][-20:]
-        if not tail or not any(map(is_value, tail[-1])) or any(map(totals.label_of, tail[-1])):
+        tail = [row.cells for row in _rows("\n".join(ends.split("\n")[1:][-21:]), separator)]
+        if (
+            not tail
+            or not any(map(is_value, tail[-1]))
+            or any(map(totals.label_of, {*tail[-1]} - self.groups))
+        ):
             return None
 
         def split() -> list[Row]:
@@ -164,11 +169,9 @@ class DelimitedFile(Grid):
             return SplitBlock(rows).read(types, [])[0]
 
         rows = [Row(last - i, cells) for i, cells in enumerate(reversed(tail))][::-1]
-        remarks = [Row(number, [found.first_comment]) for number in comments.tolist()]
         end = max(last, int(comments.max(initial=0)))
-        return Block(
-            numbers, height, frame, split, rows, found.has_word, empty.tolist(), remarks, end
-        )
+        others = empty.tolist(), comments.tolist(), found.first_comment
+        return Block(numbers, height, frame, split, rows, found.has_word, *others, end)
 
     def _split(self, text: str, line: int) -> Iterator[Row]:
         if line < self._first_line:

@@ -3,13 +3,14 @@
 import tempfile
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from goodfit.arrays import Ints
 from goodfit.errors import GoodfitError, listed, unknown
 from goodfit.findings import ROWS_SKIPPED, Finding
 from goodfit.frozen import lazy
@@ -20,9 +21,10 @@ from goodfit.io.columns import ColumnKind, Names
 from goodfit.io.converter import BadCell, Converter, read_as
 from goodfit.io.layout import Row
 from goodfit.io.options import ReadOptions, spelt
-from goodfit.io.spelling import is_number, is_value
+from goodfit.io.spelling import as_floats, is_number, is_value
 
 _LOOKAHEAD = 20
+_MOST_IN_MEMORY = 64 << 20
 
 
 class Grid(ABC):
@@ -34,6 +36,7 @@ class Grid(ABC):
     typed = False  # as JSON is: every record is an observation
     quotes_text = False  # as R does, so that a bare NA is missing
     mentioned: Collection[str] = ()
+    groups: frozenset[str] = frozenset()  # labels such as SD that have proved to be no summaries
 
     def __init__(
         self,
@@ -64,6 +67,18 @@ class Grid(ABC):
         rows = rows if 0 in self._numeric else self._head
         sample = [[r.cells[i] for r in rows if i < len(r.cells)] for i in range(len(self.names))]
         self._converter = Converter(sample, self._scan, options, self.separator, self.quotes_text)
+        if (
+            not (self._all_sampled or self.typed)
+            and (
+                head := SplitBlock([r for r in self._head if len(r.cells) >= len(self.names)])
+            ).claims
+        ):
+            labelled, skipped, doubts, _ = self._survey([head])
+            self.groups = frozenset(
+                label
+                for (_, label), rows in labelled.items()
+                if len(rows) > 2 and not {*rows} & {*skipped, *doubts}
+            )
 
     def _named(self, header: Row, below: Sequence[Row]) -> Names:
         names, given = layout.column_names(header.cells), self.options.names
@@ -168,48 +183,57 @@ class Grid(ABC):
             yield block, ~np.isin(block.each_number(), numbers) if numbers else None
 
     def _may_be_sums(self, tail: list[Row]) -> bool:
-        """Whether the last row stands out enough to be worth adding up the others."""
-        if len(self._head) < 5 or len(tail) < 2 or self.estimated_rows < 100:
-            return len(self._head) >= 5
-        rows = [row.cells for row in (*self._head[:30], *tail)]
-        for i, cell in enumerate(tail[-1].cells[: len(self.names)]):
+        """Whether the last row is near the sums, or in a long table stands out as they would."""
+        rows, near = self._head if self._all_sampled else self._head[:30] + tail, 0
+        for i, cell in enumerate(
+            tail[-1].cells[: len(self.names)] if len(rows) > 4 and tail else ()
+        ):
             if is_number(cell):
-                sizes = np.abs(self._converter.numbers(i, pl.Series([r[i] for r in rows if r[i:]])))
-                if sizes[-1] > 1.5 * np.nanmax([0, *sizes[:-1]]):
-                    return True
-        return False
+                mark = self._converter.likely_mark(i)
+                *others, last = as_floats(
+                    [row.cells[i] for row in rows if i < len(row.cells)], mark
+                ) or [0]
+                if self._all_sampled:
+                    near += abs(sum(others) - last) <= abs(last) / 100
+                else:
+                    near += 2 * (abs(last) > 1.5 * max(map(abs, others), default=0))
+        return near > 1
 
     @lazy
     def _totals(self) -> list[Row]:
         """The rows that sum up others. Finding them takes a pass over every column."""
-        labelled, numbers, count = defaultdict[tuple[int, str], list[int]](list), [], 0
-        words = rf"(?i)(?:^|[^\pL])(?:{'|'.join(totals.WORDS)}|s\.d)(?:$|[^\pL])"
-        with tempfile.SpooledTemporaryFile(1 << 26) as spool:
-            for block in self._blocks([]):
-                columns = block.read(dict.fromkeys(range(len(self.names)), pl.String), [])[0]
-                matrix = [self._converter.numbers(i, cells) for i, cells in columns.items()]
-                spool.write(np.column_stack(matrix).tobytes())
-                for i, cells in columns.items() if block.claims else ():
-                    places = cells.str.contains(words).arg_true()
-                    for place, cell in zip(places, cells[places], strict=True):
-                        labelled[i, cell.strip()].append(count + place)
-                numbers.append(block.each_number())
-                count += len(numbers[-1])
-            large = spool.tell() > 1 << 26
-            spool.seek(0)
-            table = np.memmap(spool, float, "r") if large else np.frombuffer(spool.read())
-            found = totals.sort_out(
-                table.reshape(count, len(self.names)), labelled, self.options.totals
-            )
-        (skipped, doubts), lines = found, np.concatenate(numbers).tolist()
+        labelled, skipped, doubts, numbers = self._survey(self._blocks([]))
         if doubts and self.options.totals != "skip":
             raise GoodfitError(
-                f"{self.numbering.capitalize()} {lines[min(doubts)]} of {self.name} "
+                f"{self.numbering.capitalize()} {numbers[min(doubts)]} of {self.name} "
                 f"{doubts[min(doubts)]}. To leave it out, pass {spelt('totals', 'skip')}; if it "
                 f"is an observation, {spelt('totals', 'keep')}."
             )
         labels = {row: [label] for (_, label), rows in labelled.items() for row in rows}
-        return [Row(lines[row], labels.get(row, [])) for row in sorted({*skipped, *doubts})]
+        return [Row(int(numbers[row]), labels.get(row, [])) for row in sorted({*skipped, *doubts})]
+
+    def _survey(
+        self, blocks: Iterable[Block]
+    ) -> tuple[totals.Labelled, list[int], dict[int, str], Ints]:
+        """Return the labels' rows, those to skip and those in doubt, and every row's number."""
+        labelled: totals.Labelled = defaultdict(list)
+        numbers, count, width = [], 0, len(self.names)
+        with tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY) as spool:
+            for block in blocks:
+                columns = block.read(dict.fromkeys(range(width), pl.String), [])[0]
+                matrix = [self._converter.numbers(i, cells) for i, cells in columns.items()]
+                spool.write(np.column_stack(matrix).tobytes())
+                for i, cells in columns.items() if block.claims else ():
+                    claims = cells.str.contains(totals.HAS_A_WORD) & ~cells.is_in([*self.groups])
+                    for place, cell in zip(claims.arg_true(), cells.filter(claims), strict=True):
+                        labelled[i, cell.strip()].append(count + place)
+                numbers.append(block.each_number())
+                count += len(numbers[-1])
+            large = spool.tell() > _MOST_IN_MEMORY
+            spool.seek(0)
+            table = np.memmap(spool, float, "r") if large else np.frombuffer(spool.read())
+            found = totals.sort_out(table.reshape(count, width), labelled, self.options.totals)
+        return labelled, *found, np.concatenate(numbers)
 
     def _blocks(self, notes: list[Finding]) -> Iterator[Block]:
         for block in self._within(self.pieces(), notes):
@@ -220,41 +244,47 @@ class Grid(ABC):
     def _within(self, pieces: Iterator[Any], notes: list[Finding]) -> Iterator[Any]:
         """Yield the table's blocks, less empty rows, comments, and all that follows its end."""
         held: list[Row] = []
-        comments: list[Row] = []
+        comments, remark = list[int](), ""
         closing: list[Row] = []
         empty, last = list[int](), max(self.subheadings, default=self._header.number)
+        last += (
+            "".join(self._header.cells).count("\n")
+            if self.separator and not self.subheadings
+            else 0
+        )
         for piece in pieces:
             if not isinstance(piece, list):
-                yield from [SplitBlock(held), piece] if held else [piece]
+                yield from [SplitBlock(held, self.groups), piece] if held else [piece]
                 empty, comments = empty + piece.empty, comments + piece.comments
-                held, last = [], piece.last
+                held, last, remark = [], piece.last, remark or piece.first_comment
                 continue
             for place, row in enumerate(piece):
                 if not any(row.cells) or row.number in self.subheadings:
                     continue
-                if self.is_comment(row):
-                    comments.append(row)
+                if row.number > last + 1 and self.separator and held:
+                    # A line break within a cell leaves a gap too.
+                    last = max(last, held[-1].number + "".join(held[-1].cells).count("\n"))
+                if row.cells[0][:1] == "#" and self.is_comment(row):
+                    comments.append(row.number)
+                    remark = remark or " ".join(filter(None, row.cells))
                 elif row.number > last + 1 and (closing := self._section(piece, place, pieces)):
                     break
                 else:
                     held.append(row)
-                empty += range(last + 1, row.number) if last else ()
-                last = row.number + sum(cell.count("\n") for cell in row.cells) * bool(
-                    self.separator
-                )
+                if last and row.number > last + 1:
+                    empty += range(last + 1, row.number)
+                last = row.number
             if closing:
                 break
             if len(held) > layout.SAMPLE_ROWS + _LOOKAHEAD:
-                yield SplitBlock(held[:-_LOOKAHEAD])
+                yield SplitBlock(held[:-_LOOKAHEAD], self.groups)
                 held = held[-_LOOKAHEAD:]
         end = self._end_of(held)
-        notes += self._skipped(
-            [Row(number, []) for number in empty[:100]], "as empty", None, len(empty)
-        )
-        notes += self._skipped(comments, "as comment")
+        for why, numbers, text in (("as empty", empty, ""), ("as comment", comments, remark)):
+            notes += self._skipped([Row(n, [text]) for n in numbers[:100]], why, None, len(numbers))
         notes += self._skipped(held[end:], "below the observations")
         notes += self._skipped(closing[:1], "and all below it, as another section")
-        yield SplitBlock(held[:end], is_last=True)
+        yield SplitBlock(held[:end], self.groups, is_last=True)
 
     def _section(self, piece: list[Row], place: int, pieces: Iterator[Any]) -> list[Row]:
         """Return the first rows of another section, if one starts here. `piece` may be extended."""
@@ -295,7 +325,7 @@ class Grid(ABC):
             return []
         numbers, count = [row.number for row in rows[:100]], count or len(rows)
         which = (
-            f"{self.numbering}{'s' * (count > 1)} {listed([*numbers[:5], *range(count - 5)], 5)}"
+            f"{self.numbering}{'s' * (count > 1)} {listed([*numbers[:5], *[0] * (count - 5)], 5)}"
         )
         start = " ".join(filter(None, rows[0].cells))[:40]
         message = f"Skipped {which} {why}" + (f", starting {start!r}." if start else ".")

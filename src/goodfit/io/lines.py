@@ -112,7 +112,7 @@ def _to_a_line_end(stream: IO[Any], size: int) -> int:
 def _likeliest_encoding(head: bytes) -> str | None:
     # The library judges by how much like prose the result is, which a table is not. So nothing is
     # rejected on that score, and UTF-16 is offered only for a file that has its mark or its zeros.
-    wide = head[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in head[:64].rstrip(b"\0")
+    wide = head[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" in head[:8]
     matches = from_bytes(head, threshold=100, cp_isolation=_WIDE if wide else _NARROW)
     names = [match.encoding for match in matches]
     return "utf_8" if "utf_8" in names else next(iter(names), None)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 
 from goodfit.io.dates import is_date
 
@@ -74,6 +75,14 @@ def plain_number(cell: str, mark: str) -> str | None:
     if inner["fraction"]:
         text += "." + inner["fraction"]
     return f"{text}e{power}" if power else text
+
+
+def as_floats(cells: list[str], mark: str) -> list[float]:
+    """Return the numbers among the cells."""
+    with suppress(ValueError):
+        if mark == ".":
+            return [number for number in map(float, cells) if number == number]
+    return [float(text) for cell in cells if (text := plain_number(cell, mark))]
 
 
 def is_number(cell: str) -> bool:

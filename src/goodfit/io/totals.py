@@ -11,6 +11,7 @@ import numpy as np
 from goodfit.arrays import Bools, Floats, Ints
 
 Statistic = Callable[[Floats], Any]
+Labelled = dict[tuple[int, str], list[int]]  # the rows of each column's labels
 
 _SUMS = "total totals subtotal subtotals sum totale totaal summe zwischensumme summa gesamt "
 _SUMS += "gesamtergebnis somme suma razem итого 合计 合計 总计 総計 σ ∑"
@@ -29,6 +30,7 @@ _STATISTICS: dict[str, Statistic] = {
 _NAMED = {word: each for words, each in _STATISTICS.items() for word in words.split()}
 _WITHIN_A_LABEL = {*_SUMS.split(), *next(iter(_STATISTICS)).split(), "all", "overall", "ergebnis"}
 WORDS = frozenset([*_NAMED, *_WITHIN_A_LABEL, "dev"])
+HAS_A_WORD = rf"(?i)(?:^|[^\pL])(?:{'|'.join(WORDS)}|s\.d)(?:$|[^\pL])"
 _FILLER = re.compile(r"\(.*\)|\b(grand|sub|g[ée]n[ée]ral|standard|std?(?=\W*(dev|err)))\b|[.%:]")
 _MOST_TRIED = 50  # of one label's rows, before it is taken for a group's
 
@@ -77,12 +79,9 @@ def agreeing(row: Floats, rows: Floats, used: Bools, statistic: Statistic) -> It
 
 
 def sort_out(
-    numbers: Floats, labelled: dict[tuple[int, str], list[int]], choice: str | None
+    numbers: Floats, labelled: Labelled, choice: str | None
 ) -> tuple[list[int], dict[int, str]]:
-    """Return the rows to skip, and what is wrong with those in doubt.
-
-    `numbers` has NaN for other cells, and `labelled` the rows of each column's claiming labels.
-    """
+    """Return the rows to skip, and what is wrong with those in doubt. Words are NaN."""
     claims = {key: claim for key in labelled if (claim := label_of(key[1]))}
     claims = {k: c for k, c in claims.items() if choice != "sums" or np.sum in c.statistics}
     proofs: dict[tuple[int, str], list[Proof]] = {}

@@ -34,9 +34,9 @@ class Sheet(Grid):
     def __init__(self, content: Content, mentioned: Collection[str], options: ReadOptions) -> None:
         sheets, self.mentioned = _read_sheets(content, options.sheet), mentioned
         headers = {
-            title: header
+            title: found
             for title, (rows, _) in sheets.items()
-            if (header := layout.find_header(rows, mentioned, options.header))
+            if (found := layout.find_header(rows, mentioned, options.header))
         }
         if not headers:
             empty = f"row {options.header}" if options.header else "it"
@@ -172,7 +172,7 @@ def _filled_rows(book: CalamineWorkbook, title: str, markup: Markup) -> list[Row
 
 
 def _with_durations(column: Sequence[Any], first_year: int) -> Sequence[Any]:
-    """A duration of a day or more, formatted as h:mm, comes as a date in the calendar's first year."""
+    """A duration of a day or more, formatted as h:mm, comes as one of the earliest dates."""
     years = {cell.year for cell in column if isinstance(cell, date)}
     if not years or max(years) > first_year or min(years) < first_year - 1:
         return column

@@ -101,7 +101,7 @@ def _sort_lines(
             if text[np.uint64(begin)] == _HASH:
                 second, third = text[begin + 1], text[min(begin + 2, end - 1)]
                 is_id = not numbered and marks == fields - 1 and _ZERO <= third <= _NINE
-                comment = second == _HASH or second == _SPACE or (marks == 0 and fields > 1)
+                comment = second in (_HASH, _SPACE) or (marks == 0 and fields > 1)
                 if is_id and comment:
                     return 0, 0
             if empty or comment:

@@ -37,7 +37,8 @@ class Nesting:
 def _pairs(column: str, levels: tuple[str, ...], chunk: Chunk) -> Ints:
     labels, numbers = chunk.labels[column], dict(zip(levels, count()))
     own = [numbers.get(spelling(level), 0) for level in python_values(labels.levels)]
-    return group_of_rows(chunk.starts) * len(levels) + np.array([*own, 0])[labels.indices()]
+    found: Ints = np.array([*own, 0])[labels.indices()]
+    return group_of_rows(chunk.starts) * len(levels) + found
 
 
 def _distinct_pairs(column: str, levels: tuple[str, ...], chunk: Chunk) -> Ints:
