@@ -36,6 +36,11 @@ def test_no_header(preamble, separator, write):
         gf.fit("y ~ x", path)
 
 
+@pytest.mark.parametrize("line", ["Key{},5\n", "key {}: some text\n"])
+def test_no_header_under_a_long_preamble(line, read):
+    assert read("".join(map(line.format, range(400))) + rows(), ["c2"]).values["c2"] == Y
+
+
 def test_lack_of_a_header_is_named(write):
     with pytest.raises(GoodfitError, match=r"'c1' or 'c2'.*no header.*line 2 .*--names"):
         gf.fit("y ~ x", write("Run 7\n" + rows()))
@@ -88,6 +93,11 @@ def test_a_table_that_goes_on_is_not_cut_short(copies, read):
     assert read(f"x,y\n{rows() * copies}\na,b\n{rows() * copies}").values["y"] == Y * copies
 
 
+def test_a_failed_row_below_an_empty_line_is_no_section(read):
+    with pytest.raises(GoodfitError, match=r"Line 7 .*'oops'"):
+        read(f"x,y\n{rows()}\noops,12\n", ["x", "y"])
+
+
 def test_scattered_empty_lines_and_comments_stay_with_polars(read):
     found = read("x,y\n" + (rows() + "\n" + rows() + "# lamp, off\n") * 9000)
     assert found.values["y"] == Y * 18000 and found.numbers[-1] == 90_000
@@ -118,6 +128,10 @@ def column(cells):
         ([f"24-03-{day:02}" for day in range(1, 21)], "--dates ymd"),
         ([f"24/03/{day:02}" for day in range(1, 21)], "--dates ymd"),
         ([f"6/15/{year % 100:02}" for year in range(1950, 2001, 10)], "century"),
+        (
+            [f"{year}/{month:02}/01" for year in range(10, 24) for month in range(1, 13)],
+            "--dates ymd",
+        ),
         (["998", "1.012", "1.034"], "--decimal"),
         (["(1)", "(2)", "(3)", "(4)"], "label"),
         (["0-", "5-", "10-"], "label"),

@@ -93,8 +93,9 @@ def test_rows_below_a_summary_may_be_more_of_it(read):
         "Albumin,1,2\nTotal protein,1,2\nUrea,4,2\n",
         "# 1,1,2\n# 2,2,3\nblank,3,5\n",
         ROWS * 300 + "Max,3,9000\n" + ROWS,
+        "a,1e-15,2e-15\nb,2e-15,3e-15\nSD,9e-15,7e-15\nc,2e-15,1e-15\n",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_observations_that_resemble_other_rows_are_kept(body, read):
     found = read(f"id,x,y\n{body}")

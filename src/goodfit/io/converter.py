@@ -125,7 +125,7 @@ class Converter:
         # Finding the mark can take a pass over the file, so it is not asked for without need.
         marked = any(cells.str.contains(mark, literal=True).any() for mark in _MARKS)
         mark = self._mark(column) if marked else "."
-        if mark == _ASSUMED_POINT and self._separator != ",":
+        if mark == _ASSUMED_POINT and self._separator != "," and not self._quotes_text:
             # 998 beside 1.012 is how a program that groups thousands with points would write them.
             seen = pl.concat([cells.alias(""), pl.Series(self._sample[column], dtype=pl.String)])
             mark = None if seen.str.contains(r"^\s*-?[1-9]\d\d?\s*$").any() else mark

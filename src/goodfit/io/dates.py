@@ -81,11 +81,13 @@ def possible_orders(cells: "pl.Series") -> set[str]:
     dated = ~np.logical_and.reduce(list(gaps.values()))
     reach = {order: np.append(dated & gaps[order], True).argmax() for order in read}
     orders = {order for order in read if reach[order] == max(reach.values())}
-    spans = {order: read[order].dt.epoch("d").drop_nulls().to_numpy() for order in orders}
-    spreads = {order: days.std() if len(days) else 0 for order, days in spans.items()}
-    # Between slashes or points a year seldom comes first, and not if that scatters the dates.
-    if short and "-" not in cells[0][:6] and spreads.get("ymd", 0) > 4 * min(spreads.values()):
-        orders.remove("ymd")
+    if short and "ymd" in orders and len(orders) > 1 and "-" not in cells[0][:6]:
+        # Between slashes or points, the part that varies most is the day, if it comes first and
+        # the dates' own order does not say otherwise.
+        first, *others = (cells.str.extract_all(r"\d+").list.get(i).n_unique() for i in range(3))
+        in_order = {order for order in orders if read[order].drop_nulls().is_sorted()}
+        if first > max(others) and in_order != {"ymd"}:
+            orders.remove("ymd")
     return orders
 
 

@@ -57,9 +57,9 @@ class DelimitedFile(Grid):
                 raise GoodfitError(f"Line {options.header} of {name} is empty, so not the header.")
             raise GoodfitError(f"There is no table in {name}: it is empty.")
         lines, notes = head.split("\n", rows[-1].number), list[str]()
-        if bare := layout.lacks_header(
-            found, rows[found.position], mentioned, options
-        ) and _bare_table(head, options):
+        if bare := layout.lacks_header(found, rows, mentioned, options) and _bare_table(
+            head, options
+        ):
             self.separator, rows, start = bare
             above, header = rows[:start], layout.numbered_header(rows[start:])
             self._first_line = rows[start].number
@@ -270,17 +270,13 @@ def _bare_table(head: str, options: ReadOptions) -> tuple[str, list[Row], int] |
     """Return the separator that leaves most cells as values, the rows, and where they start."""
 
     def merit(separator: str) -> tuple[float, bool, int]:
-        rows = _first_rows(head, separator, layout.HEADER_ROWS + 100)
-        cells = rows[-min(len(rows), 2)].cells + rows[len(rows) // 2].cells if rows else []
-        values = [*map(is_value, filter(None, cells))] or [False]
-        return (
-            sum(values) / len(values) * (len(cells) > 2 or 0.3),
-            separator != ",",
-            -len(separator),
-        )
+        rows = _first_rows(head, separator, 2 * layout.SAMPLE_ROWS)
+        some = (cells[:50] for _, cells in rows[::-1][:: len(rows) // 50 + 1] + rows[-5:])
+        shares = (sum(map(is_value, cells)) / (sum(map(bool, cells)) or 1) for cells in some)
+        return sum(share**2 for share in shares if share > 0.15), separator != ",", -len(separator)
 
     separator = max(_separators(head, options), key=merit)
-    rows = _first_rows(head, separator, layout.HEADER_ROWS + layout.SAMPLE_ROWS + 2)
+    rows = _first_rows(head, separator, 2 * layout.SAMPLE_ROWS)
     start = layout.first_observation(rows)
     return None if start is None else (separator, rows, start)
 

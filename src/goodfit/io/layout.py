@@ -87,25 +87,26 @@ def find_header(
 
 
 def lacks_header(
-    header: Header, row: Row, mentioned: Collection[str], options: ReadOptions
+    header: Header, rows: Sequence[Row], mentioned: Collection[str], options: ReadOptions
 ) -> bool:
     if options.header is not None:
         return options.header == 0
     if options.names:
         return True  # any header is among the rows above the table
     numbered = any(re.fullmatch(r"c\d+", name) for name in mentioned)
-    if header.named or (not numbered and {*mentioned} & {*row.cells}):
+    if header.named or (not numbered and {*mentioned} & {*rows[header.position].cells}):
         return False
-    return numbered or not (header.heads_data and header.filled > 1)
+    return numbered or not header.heads_data or header.filled == 1 < len(rows[-1].cells)
 
 
 def first_observation(rows: Sequence[Row]) -> int | None:
     """Return where a table without a header starts. It has the shape of the longest run of rows."""
     shapes = groupby(rows, lambda row: (len(row.cells), tuple(map(is_value, row.cells[:50]))))
-    runs = [list(run) for (_, values), run in shapes if any(values)]
+    runs = [(list(run), sum(values)) for (_, values), run in shapes if any(values)]
     if not runs:
         return None
-    usual = max(reversed(runs), key=len)
+    # A preamble's settings have one value each, and may outnumber the rows.
+    usual, _ = max(reversed(runs), key=lambda run: len(run[0]) * (1 if run[1] == 1 else 100))
     numeric = numeric_columns(usual)
     fitting = (len(c) == len(usual[0].cells) and _resembles(c, numeric) for _, c in rows)
     return next((place for place, fits in enumerate(fitting) if fits), rows.index(usual[0]))
@@ -143,8 +144,8 @@ def starts_section(rows: Sequence[Row], numeric: set[int], width: int) -> bool:
             return True
         if len(cells) >= width >= filled_width(cells) and _resembles(cells, numeric):
             return False
-    # As wide as the table, and starting with a label, it may be a failed measurement.
-    return filled_width(rows[0].cells) != width or (0 in numeric and width > 1)
+    # As wide as the table, and alone or starting with a label, it may be a failed measurement.
+    return filled_width(rows[0].cells) != width or (0 in numeric and min(width, len(rows)) > 1)
 
 
 def is_note(cells: list[str]) -> bool:

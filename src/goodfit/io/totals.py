@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from enum import Enum, auto
 from itertools import pairwise, product
 from typing import Any, NamedTuple
@@ -68,7 +69,7 @@ def agreeing(row: Floats, rows: Floats, used: Bools, statistic: Statistic) -> It
     for column in np.flatnonzero(np.isfinite(row) & (row != 0)):
         terms, value = rows[:, column][used], float(row[column])
         terms = terms[np.isfinite(terms)]
-        unit = 10.0 ** -max(len(f"{value:.12f}".rstrip("0").partition(".")[2]), 1)
+        unit = 10.0 ** min(int(Decimal(repr(value)).as_tuple().exponent), -1)
         if statistic is np.sum:
             # A sum may have been taken before its terms were rounded.
             unit = min((1 if value.is_integer() else unit) * len(terms) ** 0.5, abs(value) / 100)

@@ -49,7 +49,7 @@ class Sheet(Grid):
                 f"Choose one, such as {spelt('sheet', title)}."
             )
         (rows, self._markup), position = sheets[title], headers[title].position
-        bare = layout.lacks_header(headers[title], rows[position], mentioned, options)
+        bare = layout.lacks_header(headers[title], rows, mentioned, options)
         if bare and (start := layout.first_observation(rows[: layout.SAMPLE_ROWS])) is not None:
             above, header, self._rows = (
                 rows[:start],

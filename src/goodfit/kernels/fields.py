@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba.core import types
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from goodfit.arrays import Ints
@@ -139,14 +140,19 @@ def _copy_rows(text: InBytes, others: InIndices, kept: Bytes) -> int:
     return size
 
 
+@register_jitable  # type: ignore[untyped-decorator]
+def _hashed(slot: int, letter: int) -> int:
+    return (slot * _MULTIPLIER + (letter | _LOWER_CASE)) & _SLOTS
+
+
 @cache
 def _table_of(words: frozenset[str]) -> NDArray[np.uint8]:
     table = np.zeros(_SLOTS + 1, np.uint8)
     for form in (form for word in words for form in (word, word.title(), word.upper())):
         slot = 0
         for place, letter in enumerate(form.encode()):
-            slot = (slot * _MULTIPLIER + (letter | _LOWER_CASE)) & _SLOTS
-            table[slot] |= _STARTS_A_WORD * (place == 1)
+            slot = _hashed(slot, letter)
+            table[slot] |= _STARTS_A_WORD * (place == 2)
         table[slot] |= _IS_A_WORD
     table.flags.writeable = False
     return table
@@ -161,15 +167,16 @@ def _has_word(text: InBytes, table: InBytes) -> int:
         before = at > 0 and text[at - 1] > _AT and text[at - 1] != _BAR
         firsts = letters & ~((letters << 1) | before) & (letters >> 1) & ((1 << 63) - 1)
         while firsts:
-            place, slot = at + _count_bits(firsts ^ (firsts - 1)) - 1, 0
-            for letter in range(place, len(text)):
-                if text[letter] <= _AT or text[letter] == _BAR:
-                    break
-                slot = (slot * _MULTIPLIER + (text[letter] | _LOWER_CASE)) & _SLOTS
-                if letter == place + 1 and not table[slot] & _STARTS_A_WORD:
-                    slot = 0
-                    break
-            if table[slot] & _IS_A_WORD:
-                return 1
+            place = at + _count_bits(firsts ^ (firsts - 1)) - 1
+            two = _hashed(_hashed(0, text[np.uint64(place)]), text[np.uint64(place + 1)])
+            three = _hashed(two, text[np.uint64(min(place + 2, len(text) - 1))])
+            if (table[np.uint64(two)] & _IS_A_WORD) | (table[np.uint64(three)] & _STARTS_A_WORD):
+                slot = 0
+                for letter in range(place, len(text)):
+                    if text[letter] <= _AT or text[letter] == _BAR:
+                        break
+                    slot = _hashed(slot, text[letter])
+                if table[slot] & _IS_A_WORD:
+                    return 1
             firsts &= firsts - 1
     return 0
