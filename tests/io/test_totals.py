@@ -93,7 +93,7 @@ def test_rows_below_a_summary_may_be_more_of_it(read):
         "Albumin,1,2\nTotal protein,1,2\nUrea,4,2\n",
         "# 1,1,2\n# 2,2,3\nblank,3,5\n",
         ROWS * 300 + "Max,3,9000\n" + ROWS,
-        "a,1e-15,2e-15\nb,2e-15,3e-15\nSD,9e-15,7e-15\nc,2e-15,1e-15\n",
+        "a,1e-15,2e-15\nb,2e-15,3e-15\nc,3e-15,5e-15\nSD,9e-15,1e-15\nd,2e-15,1e-15\n",
     ],
     ids=range(8),
 )
@@ -105,6 +105,11 @@ def test_observations_that_resemble_other_rows_are_kept(body, read):
 def test_a_rating_is_not_dropped_for_a_coincidence(read):
     with pytest.raises(GoodfitError, match="Line 4"):
         read("id,x,y\nGood,1,2\nPoor,3,4\nAverage,2,3\n")
+
+
+def test_a_survey_too_large_for_memory(read, monkeypatch):
+    monkeypatch.setattr("goodfit.io.grid._MOST_IN_MEMORY", 64)
+    assert read(f"id,x,y\n{ROWS}Total,15,17\n").values["y"] == Y
 
 
 def test_rows_to_predict_may_be_called_mean(read):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from goodfit.arrays import Ints
+from goodfit.frozen import lazy
 from goodfit.io import totals
 from goodfit.io.layout import Row
 from goodfit.io.spelling import Stored
@@ -31,11 +32,16 @@ class Block:
     frame: Callable[[Types], Cells]  # gives the columns as those types, or else as text
     split: Callable[[], list[Row]] = list
     tail: list[Row] = field(default_factory=list)
-    claims: bool = False  # whether a row may be labelled as a total
+    has_word: bool = False
     empty: list[int] = field(default_factory=list)
     comments: list[int] = field(default_factory=list)
     first_comment: str = ""
     last: int = 0  # the last line that is not empty
+
+    @lazy
+    def claims(self) -> bool:
+        """Whether a row may be labelled as a total."""
+        return self.has_word
 
     def each_number(self) -> Ints:
         first = self.numbers
@@ -58,8 +64,12 @@ class SplitBlock(Block):
     ) -> None:
         self.rows, self.is_last, self.tail = rows, is_last, rows[-20:]
         self.numbers = np.array([row.number for row in rows], dtype=np.int64)
-        words = {cell for row in rows for cell in row.cells if cell[-1:] > "9" or cell[:1] > "9"}
-        self.claims = any(map(totals.label_of, words - groups))
+        self._groups = groups
+
+    @lazy
+    def claims(self) -> bool:
+        words = set[str]().union(*(row.cells for row in self.rows)) - self._groups
+        return any(totals.label_of(word) for word in words if word.strip("0123456789.,+-"))
 
     def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
         def column(i: int, text: Callable[[str], str]) -> pl.Series:

@@ -63,16 +63,13 @@ class Grid(ABC):
         self._terms: set[int] = set()
         self._head = first if self.typed else next(self._within(iter([first]), [])).rows
         # Labels such as Mean must not make a column of a few numbers one of words.
-        rows = [r for r in self._head if is_number(r.cells[0]) or not totals.label_of(r.cells[0])]
-        rows = rows if 0 in self._numeric else self._head
+        rows = self._head
+        if 0 in self._numeric and len(rows) < 100:
+            rows = [r for r in rows if is_number(r.cells[0]) or not totals.label_of(r.cells[0])]
         sample = [[r.cells[i] for r in rows if i < len(r.cells)] for i in range(len(self.names))]
         self._converter = Converter(sample, self._scan, options, self.separator, self.quotes_text)
-        if (
-            not (self._all_sampled or self.typed)
-            and (
-                head := SplitBlock([r for r in self._head if len(r.cells) >= len(self.names)])
-            ).claims
-        ):
+        full = [] if self._all_sampled or self.typed else self._head
+        if (head := SplitBlock([r for r in full if len(r.cells) >= len(self.names)])).claims:
             labelled, skipped, doubts, _ = self._survey([head])
             self.groups = frozenset(
                 label

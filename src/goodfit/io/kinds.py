@@ -57,7 +57,7 @@ def kind_of_text(
     values = [(str(value).strip(), count, isinstance(value, str)) for value, count in counts()]
     cells = {cell for cell, *_ in values if cell.casefold() not in spelling.MISSING}
     numbers = {cell for cell in cells if _BARE_NUMBER.fullmatch(cell) and spelling.is_number(cell)}
-    if values and (not numbers or kind_of_cells(cells) is not ColumnKind.NUMBER):
+    if not numbers or kind_of_cells(cells) is not ColumnKind.NUMBER:
         return ColumnKind.LABEL
     words = set(filterfalse(spelling.CENSORED.fullmatch, cells - numbers))
     worded = sum(count for cell, count, _ in values if cell in words)
@@ -66,4 +66,4 @@ def kind_of_text(
     codes = all(
         cell in numbers and text and (respelt or cell.isdigit()) for cell, _, text in values
     )
-    return ColumnKind.LABEL if labelled or (values and codes) else ColumnKind.NUMBER
+    return ColumnKind.LABEL if labelled or codes else ColumnKind.NUMBER

@@ -141,12 +141,13 @@ def _proof(numbers: Floats, observed: Bools, row: int, spans: list[slice], claim
         # Beside its sums, a total may have ratios.
         if found and len(found) * (1 + (is_sum and claim.is_total)) >= wanted:
             few = (len(found) == 1 or size < 4) and all(map(float.is_integer, found))
-            return Proof.SLIGHT if size == 1 or (few and not is_sum) else Proof.SURE
-        if (
-            found
-            and size > 2
-            and 2 * len(found) >= wanted
-            and (is_sum or not found[0].is_integer())
-        ):
+            amid = len(found) == 1 and _is_round(found[0]) and observed[row:].any()
+            return Proof.SLIGHT if size == 1 or ((few or amid) and not is_sum) else Proof.SURE
+        if size > 2 and 2 * len(found) >= wanted > 0 and (is_sum or not all(map(_is_round, found))):
             proof = Proof.PARTIAL
     return Proof.SURE if claim.is_total and not wanted else proof
+
+
+def _is_round(value: float) -> bool:
+    """Whether the number has so few digits that it could agree by chance."""
+    return float(f"{value:.2g}") == value

@@ -6,11 +6,10 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba.core import types
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from goodfit.arrays import Ints
-from goodfit.kernels.compiled import InBytes, Indices, InIndices, array_type, kernel
+from goodfit.kernels.compiled import InBytes, Indices, InIndices, array_type, inlined, kernel
 from goodfit.kernels.lanes import call_llvm, primitive, splat
 
 Bytes = Annotated[NDArray[np.uint8], array_type(np.uint8)]
@@ -140,7 +139,7 @@ def _copy_rows(text: InBytes, others: InIndices, kept: Bytes) -> int:
     return size
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@inlined
 def _hashed(slot: int, letter: int) -> int:
     return (slot * _MULTIPLIER + (letter | _LOWER_CASE)) & _SLOTS
 
@@ -151,7 +150,7 @@ def _table_of(words: frozenset[str]) -> NDArray[np.uint8]:
     for form in (form for word in words for form in (word, word.title(), word.upper())):
         slot = 0
         for place, letter in enumerate(form.encode()):
-            slot = _hashed(slot, letter)
+            slot = (slot * _MULTIPLIER + (letter | _LOWER_CASE)) & _SLOTS  # as _hashed does
             table[slot] |= _STARTS_A_WORD * (place == 2)
         table[slot] |= _IS_A_WORD
     table.flags.writeable = False
