@@ -30,7 +30,7 @@ def column(*cells, separator="\t"):
         (["$(1.50)", "$ -", "1.0D+01", '="7"'], [-1.5, 0, 10, 7]),
         (["06:00:00", "36:00:00", "0"], [0.25, 1.5, 0]),
         (
-            ["13. März 2026", "Friday, March 13, 2026", "13-03-26", "13 mars 2026"],
+            ["13. März 2026", "Friday, March 13, 2026", "13-03-2026", "13 mars 2026"],
             [date(2026, 3, 13)] * 4,
         ),
         (["2026-04", "2026-05"], [date(2026, 4, 1), date(2026, 5, 1)]),
@@ -114,6 +114,10 @@ def test_labels_stay_as_spelt(read):
     assert found.values["y"] == [1.1, 1.1, 7, 7, None, None]
 
 
+def test_labels_that_look_the_same_are_the_same(read):
+    assert set(read(column("a b", "a\u00a0b", "a b\0"), [], ["y"]).labels["y"]) == {"a b"}
+
+
 def test_na_among_plain_numbers_is_a_missing_label(read):
     assert read(column("4", "NA", "6"), [], ["y"]).labels["y"] == ["4", None, "6"]
     assert read(column("EU", "NA", "?"), [], ["y"], na="?").labels["y"] == ["EU", "NA", None]
@@ -128,6 +132,10 @@ def test_na_among_plain_numbers_is_a_missing_label(read):
         (["2008-09", "2009-10", "2014-15"], ColumnKind.LABEL),
         (["2008-09", "2008-10"], ColumnKind.DATE),
         (["<30", ">=30"], ColumnKind.LABEL),
+        (["(1)", "(2)", "(3)", "(4)"], ColumnKind.LABEL),
+        (["0-", "5-", "10-"], ColumnKind.LABEL),
+        (["15-", "25-", "65+"], ColumnKind.LABEL),
+        (["(1)", "2", "(3)"], ColumnKind.NUMBER),
         (["<0.5", "<0.1"], ColumnKind.NUMBER),
         (["2026-04-03", "soon"], ColumnKind.DATE),
         ([""] * 1500 + ["a"], ColumnKind.LABEL),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict, Unpack, overload
 
 from goodfit.adapters import recognition
 from goodfit.api.inputs import Groups, as_names, open_inputs, with_response
+from goodfit.data.opening import refuse_reading
 from goodfit.data.rows import read_rows
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError, unknown
@@ -146,6 +147,8 @@ def compare(
     with limited_to(threads):
         if texts and recognition.is_pair(data):
             data = with_response(data[0], data[1], [text.model for text in texts.values()])
+        if read and not texts:
+            refuse_reading(read)
         if texts:
             mentioned = [name for text in texts.values() for name in mentioned_in(text.model)]
             source, roles = open_inputs(
