@@ -14,7 +14,17 @@ from harness import HEADER, measure
 
 import goodfit
 
-SUITES = ("small", "scoring", "linear", "curves", "verdict", "groups", "files", "commands")
+SUITES = (
+    "small",
+    "scoring",
+    "linear",
+    "curves",
+    "families",
+    "verdict",
+    "groups",
+    "files",
+    "commands",
+)
 
 
 def main():
