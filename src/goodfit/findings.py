@@ -165,6 +165,12 @@ NOT_IDENTIFIABLE = _kind(
     "Other values of some parameters fit equally well, so the data do not determine them.",
     "Fix one of them, simplify the model, or measure where they matter.",
 )
+UNBOUNDED = _kind(
+    "unbounded",
+    WARNING,
+    "An interval has an open end: the data set no limit to a quantity on that side.",
+    "Report the limit that there is, not the estimate. Measure further out, or fix a parameter.",
+)
 AT_BOUND = _kind(
     "at-bound",
     WARNING,

@@ -15,7 +15,8 @@ import goodfit as gf
 def test_an_interval_is_open_where_the_data_set_no_limit():
     x = np.arange(1.0, 9)
     y = saturation(x, 100, 60) + np.array([3, -2, 1, -4, 4, -1, -3, 2]) / 10
-    low, high = gf.fit("y = Vm*x/(K + x)", {"x": x, "y": y}, weights=1 / x**3).intervals(0.999)["K"]
+    fit = gf.fit("y = Vm*x/(K + x)", {"x": x, "y": y}, weights=1 / x**3, start={"K": 60})
+    low, high = fit.intervals(0.999)["K"]
     assert 0 < low < 60 and high == math.inf
 
 

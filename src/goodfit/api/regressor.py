@@ -47,7 +47,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         options = {name: getattr(self, name) for name in ("start", "bounds", "fixed", "cov")}
         found = fit(self.model, table, weights=sample_weight, **options)
         # A score in a search must not be flattered by rows that were quietly left out.
-        for finding in found.findings:
+        for finding in found.solution().findings:
             if finding.code == "rows-dropped":
                 raise GoodfitError(f"{finding.message} Impute NaN or remove those rows first.")
             if finding.code == "not-converged":

@@ -1,7 +1,7 @@
 """Predictions at new rows: their bands, and their values on the response's original scale."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from goodfit.families import distributions
 from goodfit.families.distributions import special
 from goodfit.families.observations import trials_of
 from goodfit.families.terms import mean_of
+from goodfit.inference.envelope import envelope, has_envelope
 from goodfit.metrics import likelihood
 from goodfit.models.quantity import Quantity
 from goodfit.solvers.linear.generalised import GeneralisedSolution
+from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.solution import Solution
 
 _WEIGHT_STEPS = 10
@@ -56,6 +58,12 @@ def bands(
         far = mu + [[-1], [1]] * np.hypot(ends - mu, scatter)
     else:
         far = _new_observation(solution, chunk, mu, ends, critical, replicates, whole)
+    if has_envelope(solution):
+        counted = whole and family.is_discrete and family.mean_range[1] > 1 and replicates == 1
+        ends = family.within_range(envelope(cast(CurveSolution, solution), chunk, critical))
+        # A new observation is never known better than the curve is.
+        outer = np.array([np.floor(ends[0]), np.ceil(ends[1])]) if counted else ends
+        far = np.array([np.minimum(far[0], outer[0]), np.maximum(far[1], outer[1])])
     return Bands(mu, errors, ends[0], ends[1], far[0], far[1], level)
 
 

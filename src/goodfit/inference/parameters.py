@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from goodfit.arrays import Floats, lengths
+from goodfit.arrays import Bools, Floats, lengths
 from goodfit.errors import GoodfitError, unknown
 from goodfit.families import distributions
 from goodfit.inference.anova import TermSums
@@ -52,7 +52,7 @@ def default_method(solution: Solution) -> str:
 
 def intervals(solution: Solution, level: float, method: str) -> Floats:
     if method == "wald":
-        return _around(solution.estimates[0], solution.std_errors[0], solution, level)
+        return _wald(solution, level)
     if method != "profile":
         raise unknown("interval method", method, ["profile", "wald"])
     if solution.is_linear and not solution.sandwich:
@@ -63,6 +63,24 @@ def intervals(solution: Solution, level: float, method: str) -> Floats:
             "parameters and its rows in memory. Use method='wald'."
         )
     return profile_intervals(solution, level)
+
+
+def _wald(solution: Solution, level: float) -> Floats:
+    """A curve's limits keep to its bounds; those of a positive quantity are found on a log scale."""
+    values, curve = solution.estimates[0], solution.mean
+    limits = _around(values, solution.std_errors[0], solution, level)
+    if not isinstance(curve, Curve):
+        return limits
+    logged = positive(curve) & (values > 0)
+    with np.errstate(all="ignore"):
+        limits[logged] = values[logged, None] * np.exp(limits[logged] / values[logged, None] - 1)
+    return np.clip(limits, curve.lower[curve.places, None], curve.upper[curve.places, None])
+
+
+def positive(curve: Curve) -> Bools:
+    """Return the parameters that the library knows to be positive, such as an EC50."""
+    names = [part.names[name] for part in curve.form.components for name in part.entry.positive]
+    return np.asarray(np.isin(curve.params, names) & (curve.lower[curve.places] >= 0))
 
 
 def _around(values: Floats, errors: Floats, solution: Solution, level: float) -> Floats:

@@ -10,18 +10,15 @@ import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.families import distributions
-from goodfit.families.terms import loss_of
+from goodfit.inference.landscape import held_further
+from goodfit.inference.region import region_of
 from goodfit.inference.surface import Surface
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.solvers.linear.generalised import GeneralisedSolution
-from goodfit.solvers.nonlinear.minimise import MOST_ROWS_IN_A_KERNEL
-from goodfit.solvers.nonlinear.problems import FINISH, MEASURE, ONLY, Problem, Streamed, load
 from goodfit.solvers.nonlinear.solution import CurveSolution
-from goodfit.solvers.reweighting import with_further
 from goodfit.solvers.solution import Solution
 
-_FOLLOW = FINISH._replace(evaluations=200, projections=200, tolerance=1e-7)
 _MOST_WORK = 5e7
 
 # From a parameter's value and a point to start from, to the least loss and the point that has it.
@@ -43,14 +40,6 @@ def is_quick_to_profile(solution: Solution) -> bool:
     return isinstance(solution, CurveSolution) or (n + 2_000) * p * max(p, 5) ** 2 <= _MOST_WORK
 
 
-def held_further(solution: Solution) -> Floats:
-    """Student's scale is held at the size that the standard errors use."""
-    moments = solution.moments
-    return np.asarray(
-        (likelihood.further if solution.family.has_deviance else likelihood.scale)(moments)
-    )
-
-
 def profile_intervals(solution: Solution, level: float) -> Floats:
     """Return (parameter, low or high); infinite where the data set no limit."""
     limits = np.full((len(solution.names), 2), np.nan)
@@ -63,38 +52,7 @@ def profile_intervals(solution: Solution, level: float) -> Floats:
 
 
 def _of_curve(solution: CurveSolution, critical: float) -> Iterator[tuple[int, Sequence[float]]]:
-    curve, rows, family = solution.mean, solution.rows, solution.family
-    if not family.is_least_squares:
-        curve = curve.minimising(loss_of(family, solution.floor))
-        rows = rows.narrowed(partial(with_further, held_further(solution)), rows.counts)
-    problem: Problem = load(curve, solution.response, rows.sample(MOST_ROWS_IN_A_KERNEL))
-    if rows.n[0] > MOST_ROWS_IN_A_KERNEL:
-        problem = Streamed(problem, solution.response, rows)  # type: ignore[arg-type]
-    best = solution.params[0, np.argsort(curve.places)]
-    least = problem.descend(ONLY, best[None], MEASURE if family.has_deviance else FINISH).rss[0]
-    rise = (critical * likelihood.scale(solution.moments)[0] / problem.units[0]) ** 2
-
-    def follow(j: int, value: float, start: Floats) -> tuple[float, Floats]:
-        lower, upper = curve.lower.copy(), curve.upper.copy()
-        lower[j] = upper[j] = value
-        found = problem.descend(ONLY, start[None], _FOLLOW, (lower, upper))
-        return (found.rss[0] - least) / rise, found.params[0]
-
-    redundant = solution.moments.p[0] < curve.free.sum()
-    for place, j in enumerate(curve.places.tolist()):
-        bounds = curve.lower[j], curve.upper[j]
-        if redundant and solution.unidentified[0, place]:
-            yield place, bounds
-        elif curve.free[j] and not math.isnan(solution.estimates[0, place]):
-            step = critical * solution.std_errors[0, place]
-            if not step > 0:
-                size = abs(best[j]) or problem.units[0] * 1e-6
-                step = size * (2 if solution.unidentified[0, place] else 0.01)
-            sides = zip((-step, step), bounds, strict=True)
-            yield (
-                place,
-                [_Profile(partial(follow, j), best[j], best, True).limit(*side) for side in sides],
-            )
+    return enumerate(region_of(solution, critical).limits[solution.mean.places].tolist())
 
 
 def _of_formula(
@@ -112,16 +70,16 @@ def _of_formula(
         step = abs(value) / 8 + 1e-3 if diverging else critical * solution.std_errors[0, place]
         ends = []
         for side in (-1, 1):
-            profile = _Profile(partial(follow, place), value, surface.centre, False)
+            profile = _Profile(partial(follow, place), value, surface.centre)
             runs_off = diverging and side * solution.drift[0, place] > 0
             ends.append(side * np.inf if runs_off else profile.limit(side * step, side * np.inf))
         yield place, ends
 
 
 class _Profile:
-    def __init__(self, follow: Follow, value: float, point: Floats, minds_zero: bool) -> None:
+    def __init__(self, follow: Follow, value: float, point: Floats) -> None:
         """`follow` gives the rise of the loss as a share of that which ends the interval."""
-        self.follow, self.start, self.minds_zero = follow, float(value), minds_zero
+        self.follow, self.start = follow, float(value)
         self.inside = point  # the furthest point known to be within the interval
 
     def excess(self, value: float) -> float:
@@ -132,16 +90,9 @@ class _Profile:
             self.inside = point
         return excess
 
-    def _outwards(self, step: float) -> Iterator[float]:
-        start = self.start
-        if self.minds_zero and start and np.sign(start) != np.sign(start + step):
-            # Many curves change their nature at zero, so it is approached by factors first.
-            yield from (start * 0.25**power for power in range(1, 30))
-        yield from (start + step * 2.0**power for power in range(-1, 40))
-
     def limit(self, step: float, bound: float) -> float:
         near, near_excess = self.start, -1.0
-        for value in self._outwards(step):
+        for value in (self.start + step * 2.0**power for power in range(-1, 40)):
             value = min(value, bound) if step > 0 else max(value, bound)
             if np.sign(value - near) == np.sign(step):
                 if (excess := self.excess(value)) >= 0:

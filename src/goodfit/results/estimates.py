@@ -8,6 +8,7 @@ import numpy as np
 from goodfit.arrays import Floats
 from goodfit.frozen import Frozen, lazy
 from goodfit.inference import parameters
+from goodfit.inference.open_ends import OpenEnds, open_ends
 from goodfit.results.base import Result
 from goodfit.solvers.solution import Solution
 
@@ -27,6 +28,10 @@ class Solved(Result):
     def solution(self) -> Solution:
         """Return the internal view of the rows, once it is sure that they have not changed."""
         return self._solution.checked()
+
+    @lazy
+    def _open_ends(self) -> dict[int, OpenEnds]:
+        return open_ends(self._solution)
 
     @property
     def model(self) -> str:

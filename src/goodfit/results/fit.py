@@ -16,6 +16,7 @@ from goodfit.frozen import Frozen, lazy
 from goodfit.inference import bands, calibration, influence, parameters
 from goodfit.inference.anova import TermSums
 from goodfit.inference.deviance_table import deviance_table
+from goodfit.inference.open_ends import unbounded
 from goodfit.inference.prediction import new_rows, where_determined
 from goodfit.inference.shapley import shapley
 from goodfit.models.spec import Spec, as_name, given
@@ -68,7 +69,7 @@ class Fit(Estimates, Assessed, Modelled[float, int, bool]):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self._solution.findings
+        return (*self._solution.findings, *map(unbounded, self._open_ends.values()))
 
     def _linear(self, what: str) -> LinearSolution:
         if not isinstance(self._solution, LinearSolution):

@@ -8,9 +8,11 @@ import numpy as np
 
 from goodfit.arrays import Bools, Floats, Ints, read_only
 from goodfit.data.keys import find_groups
+from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError, listed
-from goodfit.findings import Finding
+from goodfit.findings import UNBOUNDED, Finding
 from goodfit.frozen import Frozen, lazy
+from goodfit.inference.open_ends import described
 from goodfit.inference.prediction import new_rows, where_determined
 from goodfit.inference.sandwich import with_sandwich
 from goodfit.kernels.segments import sort_by_group
@@ -155,7 +157,21 @@ class GroupedFit(Checkable[Fit], Solved, Modelled[Floats, Ints, Bools]):
 
     @property
     def flags(self) -> Flags:
-        return self._solution.flags
+        is_open = np.zeros(len(self), bool)
+        is_open[list(self._open_ends)] = True
+        return [*self._solution.flags, (UNBOUNDED, is_open)]
+
+    @property
+    def open_intervals(self) -> Mapping[Any, Mapping[str, tuple[float, float]]]:
+        """For each group with `unbounded`, by its key: the 95% intervals that have an open end."""
+        return Frozen({self.key_at(at): Frozen(ends) for at, ends in self._open_ends.items()})
+
+    def _open_column(self) -> dict[str, Any]:
+        texts = ["", *(", ".join(described(ends)) for ends in self._open_ends.values())]
+        distinct, places = np.unique(np.array(texts, object), return_inverse=True)
+        codes = np.zeros(len(self), np.int64)
+        codes[list(self._open_ends)] = places[1:]
+        return {"open_intervals": Labels(codes, distinct)} if self.kind == "curve" else {}
 
     def _general_findings(self) -> list[Finding]:
         return self._solution.general_findings
@@ -171,6 +187,7 @@ class GroupedFit(Checkable[Fit], Solved, Modelled[Floats, Ints, Bools]):
             **self._metric_columns((*FIT_METRICS, *SCORE_METRICS, *self._further_metrics())),
             **self.family_params,
             "converged": solution.converged,
+            **self._open_column(),
         }
 
     def _contents(self, level: float) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.errors import counted, listed
 from goodfit.findings import Severity
+from goodfit.inference.open_ends import described
 from goodfit.report import digits
 from goodfit.report.document import Document, Table
 from goodfit.report.summaries.checks import check_sentence
@@ -197,6 +198,9 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
             style = _with_error if detail.full else digits.to_error
             heading = f"{name} (se)" if detail.full else f"param_{name}" if name in cells else name
             cells[heading] = [style(values[p], errors[p]) if meaningful[p] else "" for p in places]
+    open_ended = result.open_intervals
+    if any(ends := [open_ended.get(result.key_at(p), {}) for p in places]):
+        cells["open 95% intervals"] = [", ".join(described(own)) for own in ends]
     determined = meaningful & ~_flagged(result, lambda kind: kind is kinds.NOT_IDENTIFIABLE)
     spread = _spread_table(
         result,

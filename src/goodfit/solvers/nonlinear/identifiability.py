@@ -1,5 +1,6 @@
 """What the data determine at a minimum: the covariance, and which parameters are not identified."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ from goodfit.kernels import curvature, descent
 from goodfit.kernels.curvature import Curvature
 from goodfit.kernels.descent import Jobs
 from goodfit.kernels.marquardt import Status
+from goodfit.models.curve import Curve
+from goodfit.models.expression import Expression
 from goodfit.solvers.nonlinear.problems import MEASURE, InMemory, Problem
 from goodfit.solvers.nonlinear.starts.random_starts import Draws, draw
+from goodfit.solvers.nonlinear.starts.scale_inference import phases_of
 
 _PROBE = 0.03  # of a standard error
 
@@ -18,6 +22,23 @@ _PROBE = 0.03  # of a standard error
 def _resolution(problem: Problem) -> float:
     """Return the least singular value, for unit columns, that is more than rounding."""
     return 1e-7 if problem.curve.form.is_opaque else 1e-12
+
+
+@lru_cache(maxsize=256)
+def _only_compared(expression: Expression) -> frozenset[str]:
+    items = expression.items
+    reached = {len(items) - 1}
+    for place in reversed(range(len(items))):
+        if place in reached and items[place].op != "<":
+            reached.update(items[place].args)
+    smooth = {items[place].leaf for place in reached if items[place].op == "param"}
+    return frozenset(expression.params) - smooth
+
+
+def stepwise(curve: Curve) -> Bools:
+    """Return the parameters, in the form's order, that act only through comparisons."""
+    names = _only_compared(curve.form.expression) if curve.has_corners else frozenset()
+    return np.array([name in names for name in curve.params])
 
 
 def held_at(problem: Problem, params: Floats) -> Bools:
@@ -95,7 +116,9 @@ def _look_closer(problem: Problem, jobs: Jobs, found: Curvature, minima: Minima)
         )
         _curvature(problem, jobs, found, np.inf)
     factor = found.inverses * found.per_length[:, None, :]
-    if (suspicious := found.suspicious & ~unidentified).any() and not problem.curve.shared:
+    # A phase has no size of its own to compare its error with: far from x = 0 that is many turns.
+    suspicious = found.suspicious & ~unidentified & ~phases_of(problem.curve)
+    if suspicious.any() and not problem.curve.shared:
         at = np.nonzero(suspicious)
         variances = (jobs.rss / np.maximum(problem.sizes[jobs.groups] - k, 1))[at[0]]
         along = found.inverses[at[0], :, at[1]] / found.inflation[at][:, None]
@@ -159,4 +182,22 @@ def generic_rank(problem: InMemory, groups: Ints, params: Floats) -> Ints:
     with np.errstate(all="ignore"):
         columns = _unit_columns(factors, np.zeros((len(factors), k), bool))[:, :, curve.free]
     ranks = (np.linalg.svd(columns, compute_uv=False) > _resolution(problem)).sum(axis=1)
-    return np.asarray(ranks.reshape(-1, each).max(axis=1))
+    level = ~columns.reshape(len(groups), -1, curve.free_count).any(axis=1)
+    steps = _count_steps(problem, groups, points, level)
+    return np.asarray(ranks.reshape(-1, each).max(axis=1) + steps)
+
+
+def _count_steps(problem: InMemory, groups: Ints, points: Floats, level: Bools) -> Ints:
+    """Count the `level` parameters that move the curve all the same, as a step's place does.
+
+    `points` is (group, point, parameter), and the last point of each group is its minimum.
+    """
+    count, each = np.zeros(len(groups), np.int64), points.shape[1]
+    for j, flags in zip(np.flatnonzero(problem.curve.free), level.T, strict=True):
+        if flags.any():
+            moved = points[flags, -1:].repeat(each, axis=1)
+            moved[:, :, j] = points[flags, :, j]
+            starts = moved.reshape(-1, points.shape[2])
+            rss = problem.descend(groups[flags].repeat(each), starts, MEASURE).rss.reshape(-1, each)
+            count[flags] += (np.isfinite(rss) & (rss != rss[:, -1:])).any(axis=1)
+    return count

@@ -21,7 +21,7 @@ from goodfit.metrics.moments import Moments
 from goodfit.models.curve import Curve
 from goodfit.rules import Described, Rule
 from goodfit.solvers.findings import GENERAL_RULES
-from goodfit.solvers.nonlinear.identifiability import Minima
+from goodfit.solvers.nonlinear.identifiability import Minima, stepwise
 from goodfit.solvers.solution import Solution
 
 _ENOUGH_ROWS = 5_000
@@ -128,7 +128,8 @@ class CurveSolution(Solution):
 
     @property
     def unidentified(self) -> Bools:
-        return self.minima.unidentified.take(self.mean.places, 1)
+        # The place of a step has no derivative, but its profile sets limits to it.
+        return self.minima.unidentified.take(self.mean.places, 1) & ~stepwise(self.mean)
 
     @property
     def at_bound(self) -> Bools:
