@@ -21,7 +21,7 @@ def anywhere(flags: Any) -> bool:
     return 1 in flags.tobytes() if isinstance(flags, np.ndarray) else bool(flags)
 
 
-def everywhere(flags: Bools) -> bool:
+def everywhere(flags: Bools | np.bool_) -> bool:
     return 0 not in flags.tobytes()
 
 

@@ -61,8 +61,12 @@ def _obstacle(solution: Solution) -> str | None:
         return "Some estimates are infinite."
     if moments.deviances and moments.deviances.outside[0]:
         return "Some predictions are impossible in this family."
-    if moments.deviances and np.isnan(moments.deviances.loglik[0]):
-        return "Rates, proportions, and amounts of an unknown shape have no quantile residuals."
+    if (
+        moments.deviances
+        and np.isnan(moments.deviances.loglik[0])
+        and not metrics.is_exact(moments)[0]
+    ):
+        return "Quantile residuals need a likelihood: whole counts, or a known shape or scale."
     if not error_df(solution) > 0:
         return "There are no residual degrees of freedom."
     if metrics.is_exact(moments)[0]:

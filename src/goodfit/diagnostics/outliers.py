@@ -20,6 +20,7 @@ from goodfit.diagnostics.outcome import (
 from goodfit.diagnostics.residuals import Residuals, error_df
 from goodfit.errors import p_text
 from goodfit.families import distributions
+from goodfit.families.normal import GAUSSIAN
 from goodfit.inference import influence
 from goodfit.inference.contributions import by_pieces
 from goodfit.metrics import definitions as metrics
@@ -42,7 +43,7 @@ def _measure(solution: Solution, spread: float, chunk: Chunk) -> tuple[Floats, F
         return solution.quantile_residuals(chunk) / np.sqrt(free) / spread, leverage
     if solution.is_fitted:
         found = influence.influence(solution, chunk)
-        return found.standardized, found.leverage
+        return found.standardized / spread, found.leverage
     moments = solution.moments
     sigma = moments.in_units(np.sqrt(moments.ee / error_df(solution)), 1, 0.5)[0]
     weights = np.ones(len(chunk)) if chunk.weights is None else chunk.weights
@@ -71,7 +72,7 @@ class Points:
 
     def __init__(self, r: Residuals) -> None:
         solution, spread = r.solution, 1.0
-        if not solution.family.is_least_squares:
+        if solution.family != GAUSSIAN:
             # A row is no outlier for lying where the family expects it, however close the rest do.
             spread = max(float(np.sqrt(r.quantiles @ r.quantiles / r.df)), 1.0)
         if not r.whole:

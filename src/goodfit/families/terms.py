@@ -32,7 +32,7 @@ def terms(
     link: Link | None,
     wanted: tuple[str, ...],
     rows: int,
-    floor: float = LEAST_FLOOR,
+    floor: Any = LEAST_FLOOR,
     **columns: Any,
 ) -> Floats:
     """Return a row for each formula. With a `link`, the mean comes from the column `linear`."""

@@ -10,8 +10,8 @@ from goodfit.families import distributions
 from goodfit.inference.profiles import held_further
 from goodfit.inference.sandwich import with_sandwich
 from goodfit.metrics import likelihood
-from goodfit.solvers.linear.fisher_scoring import fitted_at
 from goodfit.solvers.linear.generalised import GeneralisedSolution
+from goodfit.solvers.linear.likelihood import fitted_at
 
 
 def robust_f(solution: GeneralisedSolution, tested: Bools) -> float:

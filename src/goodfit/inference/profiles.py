@@ -34,7 +34,7 @@ def can_profile(solution: Solution) -> bool:
         solution.sandwich or solution.shared
     )
     scatters = solution.family.known_dispersion or not metrics.is_exact(solution.moments)[0]
-    return plain and solution.rows.quick and scatters
+    return plain and solution.rows.quick and scatters and likelihood.scale(solution.moments)[0] != 0
 
 
 def is_quick_to_profile(solution: Solution) -> bool:

@@ -122,6 +122,13 @@ EXACT_FIT: Rule[Moments] = Rule(
 )
 
 
+NO_SCALE: Rule[Moments] = Rule(
+    kinds.EXACT_FIT,
+    lambda t: not t.family.has_deviance and (likelihood.further(t) == 0) & ~metrics.is_exact(t),
+    lambda _: ("The model passes through nearly every point, so Student's scale is zero.", {}),
+)
+
+
 def _chi_square(t: Moments) -> Described:
     found, df = numbers(t, "chi2", "chi2_reduced", "chi2_p"), int(t.n[0] - t.p[0])
     message = (
@@ -135,12 +142,15 @@ def _chi_square(t: Moments) -> Described:
 @Metric
 def overdispersion_p(t: Moments) -> Any:
     """Pearson's χ² with Farrington's (1996) correction, which lets it hold for small counts."""
-    if not (t.deviances and t.family.is_discrete and not t.family.further):
+    if not (t.deviances and t.family.is_discrete):
         return t.n * np.nan
     df = t.n - where(t.p > 0, t.p, 0.0)
     free = t.deviances.free * df / t.n
     statistic = t.deviances.pearson - t.deviances.skewness - df + free
-    return distributions.chi2_p_value(np.maximum(statistic, 0), where(free >= 1, free, np.nan))
+    return distributions.chi2_p_value(
+        np.maximum(statistic, 0),
+        where((free >= 1) & np.logical_not(t.deviances.further < np.inf), free, np.nan),
+    )
 
 
 def _overdispersion(t: Moments) -> Described:
@@ -198,6 +208,7 @@ FIT_RULES = (
     WORSE_THAN_MEAN,
     DECOMPOSITION_FAILS,
     EXACT_FIT,
+    NO_SCALE,
     CHI_SQUARE,
     OVERDISPERSION,
     NO_OVERDISPERSION,

@@ -68,7 +68,23 @@ def _discounted(solution: Solution) -> Described:
     }
 
 
+def _is_separated_curve(solution: Solution) -> Any:
+    t = solution.moments
+    if not (solution.mean.kind == "curve" and t.deviances and t.family.mean_range[1] == 1):
+        return False
+    return (t.deviances.free == 0) & (t.deviances.deviance < 1e-6) & (t.yy > 0)
+
+
 GENERAL_RULES: tuple[Rule[Solution], ...] = (
+    Rule(
+        kinds.SEPARATION,
+        _is_separated_curve,
+        lambda _: (
+            "The curve predicts every outcome perfectly, so the data set no limit to how steep "
+            "it is.",
+            {},
+        ),
+    ),
     Rule(
         replace(kinds.OUTLIER, severity=Severity.NOTE),
         lambda s: s.moments.deviances is not None and s.moments.deviances.discounted > 0,

@@ -19,12 +19,12 @@ from goodfit.families.family import Family
 from goodfit.families.normal import GAUSSIAN
 from goodfit.kernels.moments import Records
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import deviances, folding
+from goodfit.metrics import folding
 from goodfit.metrics.moments import Moments
 from goodfit.metrics.scoring import Compared
 from goodfit.models.mean import Predictions
 from goodfit.models.quantity import column_quantity
-from goodfit.solvers.reweighting import deviances_of
+from goodfit.solvers.reweighting import sums_of
 from goodfit.solvers.solution import Solution
 
 
@@ -72,8 +72,7 @@ def given_solution(
     moments = Moments(rows.fold(fold, folding.merged), None, None, rows.counts.log_weights, family)
     if not family.is_least_squares:
         means, each = partial(_column, predicted), np.full(groups, further)
-        sums = partial(deviances_of, family, column_quantity(y), means, each, None)
-        moments.deviances = rows.fold(sums, partial(deviances.merged, family))
+        moments.deviances = sums_of(family, column_quantity(y), means, each, None, rows)[1]
     values = np.tile(np.array(list(params.values()), float), (groups, 1))
     mean, factor = Predictions(predicted, tuple(params)), np.zeros((groups, 0, len(params)))
     return GivenSolution(model, column_quantity(y), mean, rows, values, factor, moments, _refuse)

@@ -15,19 +15,22 @@ import numpy as np
 
 from goodfit.arrays import Bools, Floats, anywhere, everywhere
 from goodfit.data.chunk import Chunk
+from goodfit.data.numbers import contiguous
 from goodfit.data.rows import Rows, sampled
 from goodfit.families.family import Family
 from goodfit.families.links import IDENTITY, Link
 from goodfit.families.terms import FURTHER, LEAST_FLOOR, given_by, prior_weights, terms
+from goodfit.kernels.moments import Records, empty_records
 from goodfit.kernels.segments import Piece, group_sums, pieces
 from goodfit.kernels.threads import run_tasks
-from goodfit.metrics.deviances import fold_deviances, in_pieces
+from goodfit.metrics import deviances, folding
 from goodfit.metrics.moments import Deviances
 from goodfit.models.quantity import Quantity
 
-_FLOORS = 1e-2, 1e-5, 1e-9, 1e-14, LEAST_FLOOR
+FLOORS = 1e-2, 1e-5, 1e-9, 1e-14, LEAST_FLOOR
 _MOST_TURNS, _ROWS_PER_TASK = 60, 1 << 14
 
+Sums = tuple[Records, Deviances]
 Means = Callable[[Chunk, slice], Floats]  # of some rows, which belong to these groups
 
 
@@ -101,7 +104,7 @@ class Loop:
     def __init__(self, fitter: Fitter, family: Family, rows: Rows) -> None:
         self.fitter, self.family, self.rows = fitter, family, rows
         (low, high), (least, most) = family.mean_range, fitter.link.mean_range
-        self.floors = _FLOORS[-1:] if low <= least and most <= high else _FLOORS
+        self.floors = FLOORS[-1:] if low <= least and most <= high else FLOORS
         self.floor = self.floors[0]
 
     def sums(self, function: Callable[..., Any], rows: Rows) -> Floats:
@@ -195,18 +198,48 @@ def measure_errors(fitter: Fitter, family: Family, rows: Rows, maximum: Maximum)
         fitter.fit(family.expected, maximum.floor, _only(rows, active, further), active)
 
 
-def deviances_of(
+def sums_of(
+    family: Family,
+    response: Quantity,
+    means: Means,
+    further: Floats,
+    null: Means | None,
+    rows: Rows,
+) -> Sums:
+    """Return the moments' records and the deviances. `null` is the model of an offset alone."""
+    return rows.fold(
+        partial(_sums_in, family, response, means, further, null), partial(_merged_sums, family)
+    )
+
+
+def _sums_in(
     family: Family,
     response: Quantity,
     means: Means,
     further: Floats,
     null: Means | None,
     chunk: Chunk,
-) -> Deviances:
-    def fold(part: Chunk, groups: slice) -> Deviances:
-        mu = family.within_range(means(part, groups))
-        return fold_deviances(
-            family, response(part), mu, further[groups], part, null and null(part, groups)
+) -> Sums:
+    def fold(piece: Piece) -> Sums:
+        part, groups = chunk.piece(piece), piece.groups
+        y, mu = contiguous(response(part)), contiguous(family.within_range(means(part, groups)))
+        records = folding.fold_values(y, mu, contiguous(part.weights), part.starts)
+        return records, deviances.fold_deviances(
+            family, y, mu, further[groups], part, null and null(part, groups)
         )
 
-    return in_pieces(family, fold, chunk)
+    if len(chunk) <= _ROWS_PER_TASK:
+        return fold(Piece(slice(None), slice(None), chunk.starts))
+    parts, count = pieces(chunk.starts, _ROWS_PER_TASK), len(chunk.starts) - 1
+    found: list[Sums] = []
+    run_tasks(fold, parts, lambda _, part: found.append(part))
+    places = np.concatenate([np.arange(piece.groups.start, piece.groups.stop) for piece in parts])
+    records, sums = zip(*found, strict=True)
+    joined = Deviances(*map(np.concatenate, zip(*sums, strict=True)))
+    return folding.merge_into(
+        empty_records(count), np.concatenate(records), places
+    ), deviances.pooled(family, joined, places, count)
+
+
+def _merged_sums(family: Family, first: Sums, second: Sums) -> Sums:
+    return folding.merged(first[0], second[0]), deviances.merged(family, first[1], second[1])

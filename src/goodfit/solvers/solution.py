@@ -57,6 +57,7 @@ class Solution:
     sandwich: Sandwich | None = field(default=None, kw_only=True)
     settled: Bools | None = field(default=None, kw_only=True)  # None where nothing is iterated
     floor: float = field(default=LEAST_FLOOR, kw_only=True)  # see `reweighting`
+    edge: Floats | None = field(default=None, kw_only=True)  # see `edges`
     # Under weights that name the response: by how many errors they shift the worst estimate.
     weight_bias: Floats | None = field(default=None, kw_only=True)
 
@@ -146,6 +147,10 @@ class Solution:
         errors = np.minimum(np.nan_to_num(self.std_errors), 0.02 * np.abs(self.params))
         return replace(self, params=self.params + errors * chance.uniform(0.5, 1, errors.shape))
 
+    def turn_errors(self, group: int, turn: Floats) -> None:
+        """Recombine the columns of a group's Q. Only the solver that made the solution may."""
+        self.covariance_factor[group] = turn @ self.covariance_factor[group]
+
     def gain_over_null(self) -> tuple[float, bool]:
         """Return the fall in RSS from the null model, and whether that model is the mean."""
         return self.moments.yy[0] - metrics.unexplained(self.moments)[0], True
@@ -174,14 +179,20 @@ class Solution:
 
     def terms(self, wanted: str, chunk: Chunk, group: int | None = None) -> Floats:
         """Return a formula in the family's own terms for each row."""
-        further = likelihood.further(self.moments)
-        a = per_row(further, chunk) if group is None else float(further[group])
+
+        def own(values: Floats) -> Any:
+            return per_row(values, chunk) if group is None else float(values[group])
+
+        a, floor = (
+            own(likelihood.further(self.moments)),
+            LEAST_FLOOR if self.edge is None else own(self.edge),
+        )
         given = {
             "y": self.response(chunk),
             "mu": self.means(chunk, group),
             "w": prior_weights(chunk),
         }
-        return np.asarray(terms(self.family, None, (wanted,), len(chunk), a=a, **given)[0])
+        return np.asarray(terms(self.family, None, (wanted,), len(chunk), floor, a=a, **given)[0])
 
     def working_weights(self, chunk: Chunk, group: int | None = None) -> Floats | None:
         return (

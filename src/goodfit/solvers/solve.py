@@ -17,7 +17,7 @@ from goodfit.models.plan import Plan
 from goodfit.models.quantity import Quantity
 from goodfit.models.tracing import tried
 from goodfit.solvers.following import solve_following, with_weight_bias
-from goodfit.solvers.linear.fisher_scoring import solve_generalised
+from goodfit.solvers.linear.likelihood import solve_generalised
 from goodfit.solvers.linear.solve import solve_linear
 from goodfit.solvers.nonlinear.likelihood import maximise_curve
 from goodfit.solvers.nonlinear.solve import solve_curve

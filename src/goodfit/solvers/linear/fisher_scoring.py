@@ -3,48 +3,40 @@
 Each pass regresses the working residuals on the design, and so gives the next step.
 """
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from goodfit.arrays import Bools, Floats, anywhere, everywhere, lengths
+from goodfit.arrays import Bools, Floats, anywhere, everywhere, lengths, where
 from goodfit.data.chunk import Chunk
-from goodfit.data.numbers import contiguous
 from goodfit.data.rows import Rows
 from goodfit.families.family import Family
 from goodfit.families.links import IDENTITY, Link
 from goodfit.families.terms import given_by, terms
 from goodfit.kernels import cross_products
 from goodfit.kernels.elimination import Solved
-from goodfit.kernels.moments import Records
-from goodfit.kernels.segments import Piece, group_sums, piece_rows
-from goodfit.metrics import deviances, folding, likelihood
-from goodfit.metrics.moments import Moments
+from goodfit.kernels.segments import group_sums, piece_rows
 from goodfit.models.design import Design
 from goodfit.models.quantity import Quantity
-from goodfit.solvers.linear.generalised import GeneralisedSolution, linear_predictor, means_at
+from goodfit.solvers.linear.generalised import linear_predictor, means_at
 from goodfit.solvers.linear.passes import Coordinates, Products
+from goodfit.solvers.linear.small import descended
+from goodfit.solvers.linear.solution import column_amplification
 from goodfit.solvers.linear.solve import (
     ALWAYS_EXACT,
     MOST_AMPLIFICATION,
     scales_for,
     solve_products,
 )
-from goodfit.solvers.reweighting import (
-    Fitter,
-    Loop,
-    Means,
-    deviances_of,
-    maximise,
-    measure_errors,
-)
-from goodfit.solvers.solution import Solution
+from goodfit.solvers.reweighting import Fitter, Means
 
 _MOST_PASSES = 200
 # A group of more than four times as many rows starts from the fit of a sample this large.
 _SAMPLED_ROWS = 40_000
+_FEW_ROWS = 1_000
 # Past the link's limits the mean stays as it is, so such a row must lose its say.
 _WANTED = "step_weight*slope*slope/(1 + (linear - eta)^8)", "pull/(step_weight*slope)", "loss"
 
@@ -155,142 +147,119 @@ class LinearFitter(Fitter):
         return state, solved, step
 
     def fit(self, family: Family, floor: float, rows: Rows, active: Bools) -> None:
-        sizes = rows.n.tolist()
-        large = max(sizes) > 4 * _SAMPLED_ROWS
-        if not self.is_started and large:
+        most = max(rows.n.tolist())
+        large, point = most > 4 * _SAMPLED_ROWS, self.point.copy()
+        if (
+            self.exact
+            and len(active) == 1
+            and rows.quick
+            and most <= _FEW_ROWS
+            and self._at_once(family, floor, rows)
+        ):
+            self._descend(family, floor, rows, active, 1e-9, 2)
+            if self._is_plain(active):
+                self.is_started = True
+                return
+            self.point = point
+        if large and not self.is_started:
             sample, exact = rows.holding(rows.sample(_SAMPLED_ROWS)), self.exact
             self.point = self._step(family, floor, sample, None)[2]
             self._descend(family, floor, sample, active, 1e-3)
-            self.is_started = everywhere(
-                (self.settled & self.solved.kept.all(axis=1) & ~self.diverging.any(axis=1))
-                | ~active
-            )
+            self.is_started = self._is_plain(active)
             self.exact = self.exact if self.is_started else exact
         if not self.is_started:
             self.point, self.is_started = self._step(family, floor, rows, None)[2], True
         # The errors are those before the last step, and differ by about this share.
         self._descend(family, floor, rows, active, 3e-8 if large else 1e-9)
 
+    def _is_plain(self, active: Bools) -> bool:
+        """Return whether the latest fit can be built on. An aliased column must stay at zero."""
+        if everywhere(self.settled) and everywhere(self.solved.kept):
+            return not anywhere(self.diverging)
+        return everywhere(
+            (self.settled & (self.solved.kept & ~self.diverging).all(axis=1)) | ~active
+        )
+
+    def _at_once(self, family: Family, floor: float, rows: Rows) -> bool:
+        """Move to where the curves' solver ends up, which takes one call of a kernel."""
+        design, columns = self.at.design, self.scales.shape[1]
+        if family.is_least_squares or not design.intercept:
+            return False
+        start = -self.point[0, : columns - 1] if self.is_started else None
+        found = descended(self.at, family, self.link, floor, rows.gather(), start)
+        if found is None:
+            return False
+        self.point[0, : columns - 1], self.point[0, columns:] = -found, found
+        self.point[0, columns] -= found[1:] @ (self.at.shifts[0, 1:-1] + design.origins)
+        return True
+
     @np.errstate(all="ignore")
     def _descend(
-        self, family: Family, floor: float, rows: Rows, active: Bools, tolerance: float
+        self,
+        family: Family,
+        floor: float,
+        rows: Rows,
+        active: Bools,
+        tolerance: float,
+        passes: int = _MOST_PASSES,
     ) -> None:
-        going, groups = active.copy(), len(active)
-        step, least, last_gain = (
-            np.zeros_like(self.point),
-            np.full(groups, np.inf),
-            np.full(groups, np.inf),
+        # With one group these are plain numbers, which is several times quicker.
+        each: Any = (lambda values: values[0]) if len(active) == 1 else np.asarray
+        going, step, least, last_gain = (
+            each(active.copy()),
+            np.zeros(self.point.shape),
+            math.inf,
+            math.inf,
         )
         self.settled[active], self.diverging[active] = False, False
-        for turn in range(_MOST_PASSES):
+        for turn in range(passes):
             trial = self.point + step
             state, solved, onward = self._step(family, floor, rows, trial)
-            loss, size, weight = state.sums.T
-            gain = solved.gains[:, :-1].sum(axis=1) / self.scales[:, -1] ** 2
-            rounding = (1e-15 * solved.amplification) ** 2 * (
-                size + state.high[:, 0, 0] * (self.link is not IDENTITY)
+            loss, size, weight = each(state.sums).T
+            gain = each(solved.gains)[..., :-1].sum(axis=-1) / each(self.scales)[..., -1] ** 2
+            size = size + each(state.high)[..., 0, 0] * (self.link is not IDENTITY)
+            rounding = (1e-15 * each(self._amplification(state, solved))) ** 2 * size
+            slack = (
+                1e-11 * abs(loss)
+                + rounding
+                + 2 * (rounding * abs(loss)) ** 0.5
+                + 1e-14 * weight * family.is_discrete
             )
-            accepted = (
-                going
-                & (
-                    loss
-                    <= least
-                    + 1e-11 * np.abs(least)
-                    + rounding
-                    + 1e-14 * weight * family.is_discrete
-                )
-                & (gain < np.inf)
-            )
-            done = gain <= tolerance**2 * np.abs(loss) + rounding
+            accepted = going & (loss - slack <= least) & (gain < math.inf)
+            done = gain <= tolerance**2 * abs(loss) + rounding
             if turn > 5 and family.is_discrete and self.link.limits:
                 # Where the likelihood has no maximum, the gains fade while the errors keep growing.
                 errors, before = (lengths(s.covariance_factor, 1) for s in (solved, self.solved))
                 faded = accepted & (last_gain < 1e-12 * np.maximum(weight, 100))
-                self.diverging |= faded[:, None] & (errors > 1.2 * before)
-                done |= self.diverging.any(axis=1)
+                self.diverging |= faded[..., None] & (errors > 1.2 * before)
+                done = done | each(self.diverging.any(axis=1))
             self._keep(accepted, trial, state, solved)
-            least, last_gain = np.where(accepted, loss, least), np.where(accepted, gain, last_gain)
-            step = np.where(accepted[:, None], onward, step / 2)
+            least, last_gain = where(accepted, loss, least), where(accepted, gain, last_gain)
+            step = (
+                onward if everywhere(accepted) else np.where(accepted[..., None], onward, step / 2)
+            )
             if anywhere(finished := accepted & done):
-                self.point[finished] += step[finished]
+                self.point += step if everywhere(finished) else np.where(finished[:, None], step, 0)
                 self.settled |= finished
-            going &= ~finished & (least < np.inf)
+            going = going & ~finished & (least < math.inf)
             if not anywhere(going):
                 break
         self.loss = np.where(active, least, self.loss)
+
+    def _amplification(self, state: Working, solved: Solved) -> Floats:
+        """The solver's own figure also counts aliased columns and the working residuals."""
+        if anywhere(solved.amplification > MOST_AMPLIFICATION):
+            return np.asarray(
+                column_amplification(state.high, self.scales, solved).max(axis=1, initial=1)
+            )
+        return solved.amplification
 
     def _keep(self, groups: Bools, point: Floats, state: Working, solved: Solved) -> None:
         if everywhere(groups):
             self.point, self.products, self.solved = point, Products(*state[:3]), solved
             return
+        groups = np.atleast_1d(groups)
         for target, values in zip(
             (self.point, *self.products, *self.solved), (point, *state[:3], *solved), strict=True
         ):
             target[groups] = values[groups]
-
-
-def fitted_at(
-    further: Floats, design: Design, response: Quantity, rows: Rows, family: Family, link: Link
-) -> LinearFitter:
-    """Return the fit of the means alone, with the further parameter held."""
-    fitter = LinearFitter(design, response, link, rows)
-    Loop(fitter, family, rows).fit(family, rows.n > 0, further)
-    return fitter
-
-
-def _sums(family: Family, response: Quantity, means: Means, chunk: Chunk) -> Records:
-    def fold(piece: Piece) -> Records:
-        part = chunk.piece(piece)
-        mu = family.within_range(means(part, piece.groups))
-        return folding.fold_values(
-            contiguous(response(part)), mu, contiguous(part.weights), part.starts
-        )
-
-    return folding.fold_pieces(chunk.starts, 1 << 14, fold)
-
-
-def solve_generalised(
-    model: str,
-    response: Quantity,
-    design: Design,
-    rows: Rows,
-    family: Family,
-    link: Link,
-    earlier: Solution | None = None,
-) -> GeneralisedSolution:
-    response = replace(response, origin=0.0) if response.origin else response
-    fitter = LinearFitter(design, response, link, rows)
-    maximum = maximise(fitter, family, rows)
-    settled = fitter.settled & ~maximum.failed
-    measure_errors(fitter, family, rows, maximum)
-    means, null = fitter.means(), None
-    records = rows.fold(partial(_sums, family, response, means), folding.merged)
-    moments = Moments(records, fitter.solved.rank, None, rows.counts.log_weights, family)
-    further = likelihood.further(moments) if family.is_least_squares else maximum.further
-    if design.offsets:
-        null = fitted_at(further, design.with_terms((), True), response, rows, family, link).means()
-    if null or not family.is_least_squares:
-        sums = rows.fold(
-            partial(deviances_of, family, response, means, further, null),
-            partial(deviances.merged, family),
-        )
-        moments = replace(moments, deviances=sums)
-    if not everywhere(settled):
-        moments = moments.without(~settled)
-        moments.records["n"] = rows.n
-    solved = fitter.solved._replace(
-        residual=fitter.coefficients, params=fitter.point[:, fitter.scales.shape[1] :]
-    )
-    solver = partial(solve_generalised, family=family, link=link)
-    fields = model, response, design, rows, solved.params, solved.covariance_factor, moments, solver
-    return GeneralisedSolution(
-        *fields,
-        fitter.at.shifts,
-        fitter.scales,
-        fitter.products,
-        solved,
-        link,
-        fitter.diverging * np.where(fitter.solved.params < 0, -1.0, 1.0),
-        settled=settled,
-        floor=maximum.floor,
-    )

@@ -1,4 +1,4 @@
-"""A formula's solution under a link, an offset or a family other than least squares."""
+"""The solution of a generalised linear model."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -127,6 +127,11 @@ class GeneralisedSolution(LinearSolution):
         sizes = likelihood.scale(self.moments)[0]
         residual[0, :-1] += sizes * chance.uniform(0.2, 0.5, len(basis)) @ basis
         return replace(self, solved=self.solved._replace(residual=residual))
+
+    def turn_errors(self, group: int, turn: Floats) -> None:
+        super().turn_errors(group, turn)
+        self.solved.basis[group] = turn @ self.solved.basis[group]
+        self.solved.basis_low[group] = 0
 
     def gain_over_null(self) -> tuple[float, bool]:
         return Solution.gain_over_null(self)

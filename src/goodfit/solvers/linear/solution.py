@@ -25,12 +25,17 @@ _COLLINEAR_AMPLIFICATION = 3e6
 _UNSETTLED = "Look for fitted values near zero, or try another link or fewer terms."
 
 
+def column_amplification(products: Floats, scales: Floats, solved: Solved) -> Floats:
+    """Return how much cancellation magnifies rounding in each column that is kept."""
+    norms = np.sqrt(np.diagonal(products, axis1=1, axis2=2)) / scales
+    return np.asarray(np.einsum("gjk,gk->gj", np.abs(solved.basis), norms[:, :-1]))
+
+
 def _nearly_aliased(s: "LinearSolution") -> Bools:
     """For each column but the intercept, whether it is kept though hardly any of it is new."""
-    if not (s.solved.amplification > _COLLINEAR_AMPLIFICATION).any():
+    if s.edge is not None or not (s.solved.amplification > _COLLINEAR_AMPLIFICATION).any():
         return np.zeros((len(s), s.solved.basis.shape[1] - 1), bool)
-    norms = np.sqrt(np.diagonal(s.products.high, axis1=1, axis2=2)) / s.scales
-    amplification = np.einsum("gjk,gk->gj", np.abs(s.solved.basis), norms[:, :-1])
+    amplification = column_amplification(s.products.high, s.scales, s.solved)
     return np.asarray(amplification[:, 1:] > _COLLINEAR_AMPLIFICATION)
 
 

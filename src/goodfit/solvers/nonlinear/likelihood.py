@@ -10,14 +10,14 @@ from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
 from goodfit.families.family import Family
 from goodfit.families.terms import loss_of
-from goodfit.metrics import deviances
 from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
+from goodfit.solvers.edges import with_edge_errors
 from goodfit.solvers.nonlinear.identifiability import Minima
 from goodfit.solvers.nonlinear.minimise import Resume
 from goodfit.solvers.nonlinear.solution import CurveSolution, values_by_group
 from goodfit.solvers.nonlinear.solve import curve_solution, find_minima, merge_misfits, misfit
-from goodfit.solvers.reweighting import Fitter, Means, deviances_of, maximise, measure_errors
+from goodfit.solvers.reweighting import FLOORS, Fitter, Means, maximise, measure_errors, sums_of
 
 
 def _means(curve: Curve, params: Floats, chunk: Chunk, groups: slice) -> Floats:
@@ -28,6 +28,7 @@ class _CurveFitter(Fitter):
     def __init__(self, curve: Curve, response: Quantity) -> None:
         self.curve, self.response, self.shared = curve, response, bool(curve.shared)
         self.minima: Minima
+        self.doubted: Bools  # the parameters that the first fit did not identify
 
     def _find(self, family: Family, floor: float, rows: Rows, resume: Resume | None) -> Minima:
         return find_minima(
@@ -37,6 +38,7 @@ class _CurveFitter(Fitter):
     def fit(self, family: Family, floor: float, rows: Rows, active: Bools) -> None:
         if not hasattr(self, "minima"):
             self.minima = self._find(family, floor, rows, None)
+            self.doubted = self.minima.unidentified.copy()
             return
         found = self._find(family, floor, rows, Resume(self.minima.params))
         found = found._replace(rank=self.minima.rank, replaced=self.minima.replaced)
@@ -61,14 +63,15 @@ def maximise_curve(
     settled = fitter.minima.converged & ~maximum.failed
     measure_errors(fitter, family, rows, maximum)
     minima = fitter.minima._replace(converged=settled)
+    if maximum.floor < FLOORS[0]:
+        # Against the end of the range the loss has a corner, which is no sign of a plateau.
+        cleared = minima.unidentified & ~fitter.doubted
+        minima.unidentified[cleared], minima.measured[cleared] = False, True
     params = minima.params.take(curve.places, 1)
     records, ranges = rows.fold(partial(misfit, curve, response, params), merge_misfits)
-    sums = rows.fold(
-        partial(deviances_of, family, response, fitter.means(), maximum.further, None),
-        partial(deviances.merged, family),
-    )
+    sums = sums_of(family, response, fitter.means(), maximum.further, None, rows)[1]
     solution = curve_solution(
         model, response, curve, rows, minima, params, records, ranges, family, sums
     )
     solution.solver, solution.floor = partial(maximise_curve, family=family), maximum.floor
-    return solution
+    return with_edge_errors(solution)
