@@ -96,6 +96,8 @@ def test_a_table_that_goes_on_is_not_cut_short(copies, read):
 def test_a_failed_row_below_an_empty_line_is_no_section(read):
     with pytest.raises(GoodfitError, match=r"Line 7 .*'oops'"):
         read(f"x,y\n{rows()}\noops,12\n", ["x", "y"])
+    with pytest.raises(GoodfitError, match=r"Line 6 .*'failed'"):
+        read("id,x,y\np,1,2\nq,2,3\nr,3,5\n\nt,failed,lost\nu,4,6\nv,5,8\n", ["x", "y"])
 
 
 def test_scattered_empty_lines_and_comments_stay_with_polars(read):

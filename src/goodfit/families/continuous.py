@@ -69,10 +69,12 @@ class StudentT(Family):
     others = Frozen(
         z2="w*(e/a)^2",
         information="5/7*w",
-        step_weight="5*w/(4 + z2)",
-        pull="5*w*e/(4 + z2)",
-        deviance_weight="5/7*step_weight",
-        loss="5*a*a*log1p(z2/4)",
+        say="4/(4 + z2)",
+        # The loss's own curvature, kept positive. It converges in far fewer steps than reweighting.
+        step_weight="1.25*w*say*max(2*say - 1, 0.15)",
+        pull="1.25*w*say*e",
+        deviance_weight="5/7*1.25*w*say",
+        loss="-5*a*a*log(say)",
     )
 
     @property

@@ -45,7 +45,11 @@ def loss_of(family: Family, floor: float) -> Loss | None:
     if family.is_least_squares:
         return None
     wanted = "sqrt(step_weight)/unit", "pull/sqrt(step_weight)/unit", "loss/unit/unit"
-    return Loss(*of_definitions(family.definitions, (*wanted, "sqrt(information)", "start")), floor)
+    return Loss(
+        *of_definitions(family.definitions, (*wanted, "sqrt(information)", "start")),
+        floor,
+        family.known_dispersion,
+    )
 
 
 def prior_weights(chunk: Chunk) -> Any:

@@ -138,6 +138,10 @@ def is_foreign(cells: list[str], numeric: set[int]) -> bool:
 
 def starts_section(rows: Sequence[Row], numeric: set[int], width: int) -> bool:
     """Whether these rows, which start with a foreign one below an empty one, are a section."""
+    as_wide = [filled_width(row.cells) for row in rows[:2]] == [width, width]
+    if as_wide and 0 not in numeric and _resembles(rows[1].cells, numeric):
+        # Beside a label, words may stand for a failed measurement, with the table going on below.
+        return False
     for (_, cells), (_, below) in pairwise([*rows, Row(0, [])]):
         words = [cell for cell in cells if cell]
         if len(set(words)) > 1 and not any(map(_is_reading, words)) and any(map(is_value, below)):

@@ -234,6 +234,7 @@ class Loss(NamedTuple):
     # of its information, and a mean that will do before anything has been fitted.
     items: tuple[int, ...]
     floor: float
+    is_chi_square: bool  # so that a sound model leaves about 1 in each row
 
     def evaluate(self, which: slice, columns: Mapping[str, Any], rows: int) -> Floats:
         # Columns that these items do not use may be left out.

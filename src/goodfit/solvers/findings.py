@@ -55,7 +55,7 @@ def _discounted(solution: Solution) -> Described:
         return chunk.take(np.flatnonzero(shares < solution.family.least_weight))
 
     rows = chunks.concatenate(solution.rows.collect(select))
-    most = float(solution.terms("step_weight/w", rows).max(initial=0)) / 1.25
+    most = float(solution.terms("say", rows).max(initial=0))
     message = (
         f"The fit discounts {rows.rows.describe(range(len(rows)))}: more than 4 scales away, such "
         f"a row has at most {most:.2g} of the say of one on the curve."

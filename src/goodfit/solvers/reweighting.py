@@ -30,6 +30,8 @@ from goodfit.models.quantity import Quantity
 FLOORS = 1e-2, 1e-5, 1e-9, 1e-14, LEAST_FLOOR
 _MOST_TURNS, _ROWS_PER_TASK = 60, 1 << 14
 
+_ROUGH = 1e-1, 1e-2, 1e-3, 1e-5  # tolerances while the further parameter is still far off
+
 Sums = tuple[Records, Deviances]
 Means = Callable[[Chunk, slice], Floats]  # of some rows, which belong to these groups
 
@@ -40,6 +42,7 @@ class Fitter(ABC):
     response: Quantity
     link: Link = IDENTITY
     shared = False  # whether the groups have parameters in common, and so the further one too
+    tolerance = 0.0  # above 0, a rough fit will do
 
     @abstractmethod
     def fit(self, family: Family, floor: float, rows: Rows, active: Bools) -> None:
@@ -136,11 +139,14 @@ class Loop:
         """Find where the profile likelihood of ln(further) is level. Return where that fails."""
         family, active = self.family, active & (further > 0) & (further < np.inf)
         last_slope, step, first = np.zeros(len(active)), np.zeros(len(active)), further.copy()
-        for _ in range(_MOST_TURNS):
+        for turn in range(_MOST_TURNS):
             if not anywhere(active):
                 break
+            rough = bool(family.pilot) and turn < len(_ROUGH)
             if family.pilot:
+                self.fitter.tolerance = _ROUGH[turn] if rough else 0.0
                 self.fit(family, active, further)
+                self.fitter.tolerance = 0.0
             slope, bend = self.sums(partial(_of_further, family), _only(self.rows, active, further))
             # The means follow the parameter, which flattens the curve. A secant sees by how much.
             secant = (slope - last_slope) / step
@@ -156,7 +162,7 @@ class Loop:
                 np.clip(np.where(bend < 0, -slope / bend, np.sign(slope)), -1, 1),
                 slope,
             )
-            active &= np.abs(slope * step) > 1e-18 * self.rows.n
+            active &= (np.abs(slope * step) > 1e-18 * self.rows.n) | (rough & ~np.isnan(step))
             further[active] *= np.exp(step[active])
             # Student's scale runs to zero if nearly all the rows can be fitted exactly.
             vanished = active & (further < 1e-13 * first)
@@ -207,9 +213,8 @@ def sums_of(
     rows: Rows,
 ) -> Sums:
     """Return the moments' records and the deviances. `null` is the model of an offset alone."""
-    return rows.fold(
-        partial(_sums_in, family, response, means, further, null), partial(_merged_sums, family)
-    )
+    fold: Callable[[Chunk], Sums] = partial(_sums_in, family, response, means, further, null)
+    return rows.fold(fold, partial(_merged_sums, family))
 
 
 def _sums_in(

@@ -170,7 +170,7 @@ class LinearFitter(Fitter):
         if not self.is_started:
             self.point, self.is_started = self._step(family, floor, rows, None)[2], True
         # The errors are those before the last step, and differ by about this share.
-        self._descend(family, floor, rows, active, 3e-8 if large else 1e-9)
+        self._descend(family, floor, rows, active, max(3e-8 if large else 1e-9, self.tolerance))
 
     def _is_plain(self, active: Bools) -> bool:
         """Return whether the latest fit can be built on. An aliased column must stay at zero."""

@@ -88,7 +88,7 @@ class GeneralisedSolution(LinearSolution):
 
     @property
     def estimated(self) -> Bools:
-        return super().estimated & ~self.diverging
+        return np.asarray(super().estimated & (self.drift == 0))
 
     def linear(self, chunk: Chunk, group: int | None = None) -> Floats:
         own, found = slice(None) if group is None else slice(group, group + 1), np.empty(len(chunk))

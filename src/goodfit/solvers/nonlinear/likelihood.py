@@ -15,6 +15,7 @@ from goodfit.models.quantity import Quantity
 from goodfit.solvers.edges import with_edge_errors
 from goodfit.solvers.nonlinear.identifiability import Minima
 from goodfit.solvers.nonlinear.minimise import Resume
+from goodfit.solvers.nonlinear.problems import FINISH
 from goodfit.solvers.nonlinear.solution import CurveSolution, values_by_group
 from goodfit.solvers.nonlinear.solve import curve_solution, find_minima, merge_misfits, misfit
 from goodfit.solvers.reweighting import FLOORS, Fitter, Means, maximise, measure_errors, sums_of
@@ -40,7 +41,8 @@ class _CurveFitter(Fitter):
             self.minima = self._find(family, floor, rows, None)
             self.doubted = self.minima.unidentified.copy()
             return
-        found = self._find(family, floor, rows, Resume(self.minima.params))
+        effort = FINISH._replace(tolerance=max(FINISH.tolerance, self.tolerance))
+        found = self._find(family, floor, rows, Resume(self.minima.params, False, effort))
         found = found._replace(rank=self.minima.rank, replaced=self.minima.replaced)
         self.minima.put(active, found.at(active))
 

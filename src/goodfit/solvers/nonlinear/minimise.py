@@ -42,9 +42,10 @@ class Resume(NamedTuple):
 
     params: Floats
     search: bool = False  # for a better minimum, if this one is doubtful
+    effort: Effort = FINISH
 
     def of(self, groups: Any) -> "Resume":
-        return Resume(self.params[groups], self.search)
+        return self._replace(params=self.params[groups])
 
 
 def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
@@ -76,7 +77,7 @@ def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
 def minimise(problem: InMemory, resume: Resume | None = None) -> Minima:
     curve, groups = problem.curve, np.arange(len(problem.sizes))
     if resume and not resume.search:
-        return identify(problem, _finish(problem, groups, resume.params))
+        return identify(problem, _finish(problem, groups, resume.params, resume.effort))
     seeds = guesses(problem)
     if resume:
         seeds = np.concatenate([np.nan_to_num(resume.params[:, None], nan=1.0), seeds], axis=1)
@@ -182,7 +183,7 @@ def minimise_large(
         part = load(curve, response, sample(most))
         problem = whole(part)
         if resume and not resume.search:
-            return identify(problem, _finish(problem, ONLY, resume.params))
+            return identify(problem, _finish(problem, ONLY, resume.params, resume.effort))
         rough = minimise(part, resume)
         jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
         if replaced[0] or resume:

@@ -13,7 +13,11 @@ def fits_well(problem: InMemory, params: Floats, rss: Floats) -> Bools:
     if not curve.simple or not curve.needs_search:
         return np.full(len(rss), curve.simple)
     tss = problem.tss
-    if everywhere(well := rss < 0.02 * tss):
+    well = rss < 0.02 * tss
+    if curve.loss and curve.loss.is_chi_square:
+        df = np.maximum(problem.sizes - curve.free_count, 0)
+        well |= (rss < 0.2 * tss) & (rss * problem.units**2 < df + 2.5 * np.sqrt(2 * df))
+    if everywhere(well):
         return well
     if len(curve.form.columns) == 1 and len(noisy := np.flatnonzero(~well & (rss < 0.5 * tss))):
         well[noisy] = ~leaves_a_pattern(problem, noisy, params[noisy], 1.0)
