@@ -108,7 +108,7 @@ def test_counts_with_no_excess_scatter_give_the_poisson_fit():
         ([1, 2, 0], {"family": "binomial"}, "row 1 .*trials="),
         ([1, 6, 0], {"family": "binomial", "trials": 5}, "5 trials at row 1"),
         ([1, 0, 2], {"family": "gamma"}, "row 1 .*positive"),
-        ([1, 2, 3], {"sigma": [1, 0, 1]}, "sigma is 0 at row 1"),
+        ([1, 2, 3], {"sigma": [1, 0, 1]}, "sigma is not a positive.* at row 1"),
         ([1, 2, 3], {"sigma": 1, "weights": "x"}, "not both"),
         ([1, 2, 3], {"family": "poison"}, "Did you mean 'poisson'"),
         ([1, 2, 3], {"trials": 5}, "family='binomial'"),

@@ -47,6 +47,7 @@ class Selection:
     carried: Columns = field(default_factory=Columns)  # read along, gaps and all
     following: RowFunction | None = None  # weights that need the fitted values, so come later
     trials: RowFunction | None = None
+    known_errors: bool = False  # the weights come from standard deviations
 
     @lazy
     def complete(self) -> Columns:
@@ -101,7 +102,7 @@ def screen(chunk: Chunk, selection: Selection) -> Screened:
     masks = {name: mask & used for name, mask in masks.items()}
     incomplete = np.logical_or.reduce([np.zeros(len(chunk), bool), *masks.values()])
     if selection.weights and weights is not None:
-        _refuse_bad_weights(chunk, selection.weights, weights, incomplete)
+        _refuse_bad_weights(chunk, selection.weights, weights, incomplete, selection.known_errors)
     gaps = tuple(name for name, mask in masks.items() if mask.any())
     return Screened(chunk, checksums, incomplete, used & ~incomplete, gaps)
 
@@ -121,9 +122,14 @@ def _refuse_infinity(chunk: Chunk, name: str, counted: Bools) -> None:
 
 
 def _refuse_bad_weights(
-    chunk: Chunk, quantity: RowFunction, weights: Floats, incomplete: Bools
+    chunk: Chunk, quantity: RowFunction, weights: Floats, incomplete: Bools, known_errors: bool
 ) -> None:
     faults = (weights < 0) | np.isinf(weights) | (np.isnan(weights) & ~incomplete)
+    if faults.any() and known_errors:
+        raise GoodfitError(
+            f"sigma is not a positive, finite number {quantity.locate(chunk, faults)}. Correct it "
+            "or leave the row out; for counts, use family='poisson' instead."
+        )
     if faults.any():
         weight = weights[faults][0]
         fault = "negative" if weight < 0 else "infinite" if weight > 0 else "undefined"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from goodfit.arrays import Floats, anywhere
+from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk, Columns
 from goodfit.data.cleaning import FITTED, RowFunction, Selection
 from goodfit.errors import GoodfitError
@@ -34,14 +34,10 @@ class Precision:
 
     @np.errstate(all="ignore")
     def unchecked(self, chunk: Chunk) -> Floats:
-        sigma = self.sigma(chunk)
-        if FITTED not in self.columns and anywhere(faults := (sigma <= 0) | np.isinf(sigma)):
-            raise GoodfitError(
-                f"sigma is {sigma[faults][0]:g} {self.locate(chunk, faults)}, but a standard "
-                "deviation is positive and finite. Correct it; for counts, use family='poisson' "
-                "instead."
-            )
-        return 1 / (sigma * sigma)
+        sigma = np.broadcast_to(self.sigma.unchecked(chunk), len(chunk))
+        # A sigma that cannot be one gives a negative weight, which the rows' screening refuses.
+        usable = (np.abs(sigma) if FITTED in self.columns else sigma) > 0
+        return np.where(np.isnan(sigma) | (usable & ~np.isinf(sigma)), 1 / (sigma * sigma), -1.0)
 
     def locate(self, chunk: Chunk, faults: Any) -> str:
         return self.sigma.locate(chunk, faults)
@@ -62,7 +58,12 @@ def select(roles: Roles, names: tuple[str, ...], required: tuple[str, ...] = ())
         )
     trials = None if roles.trials is None else _quantity(roles.trials, names)
     selection = Selection(
-        Columns(tuple(dict.fromkeys(required))), weights, by, cluster, trials=trials
+        Columns(tuple(dict.fromkeys(required))),
+        weights,
+        by,
+        cluster,
+        trials=trials,
+        known_errors=roles.sigma is not None,
     )
     if weights and FITTED in weights.columns and FITTED not in names:
         return replace(selection, weights=None, following=weights)
