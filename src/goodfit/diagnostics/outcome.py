@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+from goodfit.errors import p_text
 from goodfit.findings import Finding
 
 # Each check's level, chosen so that all together warn about well under a tenth of sound fits.
@@ -19,6 +20,16 @@ class Outcome(NamedTuple):
     p_value: float
     detail: str
     finding: Finding | None = None
+
+
+def corrected(p_value: float, tests: int) -> tuple[float, str]:
+    """Return the least of several p-values with Bonferroni's correction, and how to quote it."""
+    p_value = min(p_value * tests, 1)
+    return p_value, corrected_text(p_value, tests)
+
+
+def corrected_text(p_value: float, tests: int) -> str:
+    return p_text(p_value) + f", corrected for {tests:,} tests" * (tests > 1)
 
 
 def not_run(reason: str) -> Outcome:

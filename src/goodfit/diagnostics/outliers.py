@@ -12,13 +12,13 @@ from goodfit.diagnostics.outcome import (
     LEVEL,
     NEGLIGIBLE_SHARE,
     Outcome,
+    corrected_text,
     failed,
     not_run,
     passed,
     too_few,
 )
 from goodfit.diagnostics.residuals import Residuals, error_df
-from goodfit.errors import p_text
 from goodfit.families import distributions
 from goodfit.inference import influence
 from goodfit.inference.contributions import by_pieces
@@ -124,13 +124,16 @@ class Points:
             count = gross
         if not count:
             where = self.r.chunk.rows.describe(order[:1])
-            detail = f"The largest residual is {t[0]:.3g} sigma, at {where}: {p_text(p_values[0])}."
+            detail = (
+                f"The largest residual is {t[0]:.3g} sigma, at {where}: "
+                f"{corrected_text(p_values[0], self.n)}."
+            )
             return passed(t[0], p_values[0], detail, slight=True)
         found, p_value = np.sort(order[:count]), float(p_values[:count].min())
         size = self._t(own[:1], own[1:count].sum(), count)[0]
         message = (
             f"The error at {self.r.chunk.rows.describe(found)} is {'up to ' * (count > 1)}"
-            f"{size:.3g} times the scatter of the other rows ({p_text(p_value)})."
+            f"{size:.3g} times the scatter of the other rows ({corrected_text(p_value, self.n)})."
         )
         finding = kinds.OUTLIER.found(message, count=count, **self.r.evidence(found))
         return failed(size, p_value, finding)

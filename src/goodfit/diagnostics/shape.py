@@ -6,7 +6,15 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.arrays import Floats, Ints
-from goodfit.diagnostics.outcome import LEVEL, NEGLIGIBLE_SHARE, Outcome, failed, not_run, passed
+from goodfit.diagnostics.outcome import (
+    LEVEL,
+    NEGLIGIBLE_SHARE,
+    Outcome,
+    corrected,
+    failed,
+    not_run,
+    passed,
+)
 from goodfit.diagnostics.residuals import Axis, Residuals, orthonormal, without
 from goodfit.diagnostics.weighting import spelt
 from goodfit.errors import p_text
@@ -113,8 +121,8 @@ def curvature(r: Residuals) -> Outcome:
     if not bends:
         return not_run("There are too few distinct values for a bend that the model cannot follow.")
     bend = min(bends, key=lambda b: (b.p_value, -b.f))
-    p_value, column = min(bend.p_value * len(bends), 1), bend.axis.column
-    test = f"F({bend.df[0]}, {bend.df[1]}) = {bend.f:.3g}, {p_text(p_value)}"
+    (p_value, quoted), column = corrected(bend.p_value, len(bends)), bend.axis.column
+    test = f"F({bend.df[0]}, {bend.df[1]}) = {bend.f:.3g}, {quoted}"
     detail = f"A bend along {bend.axis.label}: {test}."
     if not (p_value < LEVEL and bend.share > NEGLIGIBLE_SHARE):
         return passed(bend.f, p_value, detail, slight=True)

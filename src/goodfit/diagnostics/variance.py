@@ -11,6 +11,7 @@ from goodfit.diagnostics.outcome import (
     LEVEL,
     NEGLIGIBLE_SHARE,
     Outcome,
+    corrected,
     failed,
     not_run,
     passed,
@@ -18,7 +19,6 @@ from goodfit.diagnostics.outcome import (
 )
 from goodfit.diagnostics.residuals import Axis, Residuals
 from goodfit.diagnostics.weighting import NO_WEIGHTS, best_weighting
-from goodfit.errors import p_text
 from goodfit.families import distributions
 from goodfit.families.normal import GAUSSIAN
 from goodfit.families.observations import trials_of
@@ -81,8 +81,9 @@ def _trend(r: Residuals, measured: _Sizes) -> _Spread | None:
     place = int(np.argmax(np.abs(trends)))
     (axis, along), trend = ranks[place], trends[place]
     t = trend * math.sqrt((len(rows) - 2) / max(1 - trend**2, 1e-24))
-    p_value = min(float(distributions.t_p_value(t, min(r.df, len(rows) - 2))) * len(ranks), 1)
-    found = _Spread(t, p_value, f"t = {t:.3g}, {p_text(p_value)}", axis.column, axis.label)
+    p_value = float(distributions.t_p_value(t, min(r.df, len(rows) - 2)))
+    p_value, quoted = corrected(p_value, len(ranks))
+    found = _Spread(t, p_value, f"t = {t:.3g}, {quoted}", axis.column, axis.label)
     if p_value >= LEVEL:
         return found
     thirds = np.quantile(along, [1 / 3, 2 / 3])
@@ -108,8 +109,8 @@ def _between_parts(r: Residuals, measured: _Sizes) -> _Spread | None:
     (p_value, f, df), split = min((test, split) for test, split in tests if test)
     column, label, parts = splits[split]
     # The trend has had its chance already, so this test gets half the level.
-    p_value = min(2 * p_value * len(splits), 1)
-    found = _Spread(f, p_value, f"F({df[0]}, {df[1]}) = {f:.3g}, {p_text(p_value)}", column, label)
+    p_value, quoted = corrected(p_value, 2 * len(splits))
+    found = _Spread(f, p_value, f"F({df[0]}, {df[1]}) = {f:.3g}, {quoted}", column, label)
     if p_value >= LEVEL or f * df[0] < NEGLIGIBLE_SHARE * df[1]:
         return found
     counts = np.bincount(parts)
