@@ -104,6 +104,11 @@ def _look_closer(problem: Problem, jobs: Jobs, found: Curvature, minima: Minima)
         for probe in (following, np.identity(k)[at[1]] * found.per_length[at][:, None]):
             steps = _PROBE * (probe * np.sqrt(variances)[:, None])
             unidentified[at] |= ~_is_bowl(problem, jobs, at[0], steps, _PROBE**2 * variances)
+    if not problem.curve.shared:
+        # A parameter that closes in on zero keeps changing by its own size, which looks like drift.
+        level = np.square(jobs.factors[:, :-1, -1]).sum(axis=1) < 1e-12 * jobs.rss
+        sound = ~(unidentified | found.extreme).any(axis=1)
+        minima.converged[(jobs.status == Status.DRIFTING) & level & sound] = True
     if len(doubtful := np.flatnonzero(unidentified.any(axis=1))):
         # In a valley too narrow for float64 every step fails, though the derivatives promise much.
         factors, rss = jobs.factors[doubtful], jobs.rss[doubtful]
