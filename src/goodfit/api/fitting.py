@@ -156,6 +156,11 @@ def fit(
             )
             plan = plan_function(model, spec, source)
         else:
+            if isinstance(model, str) and (x is not None or y is not None):
+                raise GoodfitError(
+                    f"x= and y= name the columns of a Python function, but {model[:80]!r} names "
+                    "its own. Leave them out."
+                )
             source, roles = open_inputs(
                 data, mentioned_in(model), weights, by, cluster, read, True, sigma, trials
             )
