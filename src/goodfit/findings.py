@@ -127,6 +127,13 @@ READ_AS = _kind(
     "or text to a factor.",
     "Read the parameters accordingly. If such values are labels, write C(column).",
 )
+AMBIGUOUS_NAME = _kind(
+    "ambiguous-name",
+    WARNING,
+    "A parameter looks like a column that the equation does not use, or a column stands where a "
+    "parameter usually does.",
+    "Check the lists of columns and parameters, and rename one if it was misread.",
+)
 SIMILAR_LABELS = _kind(
     "similar-labels",
     NOTE,
@@ -174,8 +181,15 @@ AT_BOUND = _kind(
 NO_EFFECT = _kind(
     "no-effect",
     WARNING,
-    "The curve fits no better than a constant, at the 5% level.",
+    "The data look flat: the curve fits no better than a constant, at the 5% level and allowing "
+    "for the search.",
     "Report no effect rather than the parameters, or measure over a wider range.",
+)
+WRONG_SHAPE = _kind(
+    "wrong-shape",
+    WARNING,
+    "The data follow a pattern, but the curve fits no better than a constant.",
+    "Plot the data, and choose a curve that can take their shape.",
 )
 OUTSIDE_RANGE = _kind(
     "outside-range",
@@ -206,6 +220,13 @@ TOO_CLOSE = _kind(
     NOTE,
     "The data cannot separate the leading models.",
     "Choose on scientific grounds, or collect data where their predictions differ.",
+)
+LEAD_FROM_SEARCH = _kind(
+    "lead-from-search",
+    WARNING,
+    "The best model leads by no more than its search for a frequency, peak or break would gain on "
+    "noise, so its weight overstates the evidence.",
+    "Prefer the simpler model, or fix the frequency or place if it was known beforehand.",
 )
 NOT_RANKED = _kind(
     "not-ranked",

@@ -75,6 +75,11 @@ class Rows(ABC):
         """Return a sample of about `most` rows of each group, or all if that is no more work."""
 
     @property
+    def can_change(self) -> bool:
+        """Whether a later pass would read a file again, or the caller's own arrays."""
+        return True
+
+    @property
     def keys(self) -> Keys | None:
         return self.counts.keys
 
@@ -183,6 +188,10 @@ class _Held(Rows):
                 (labels.codes, checksum_of(labels.codes)) for labels in raw.labels.values()
             ]
             self.counts.examples = self.counts.firsts.copy()
+
+    @property
+    def can_change(self) -> bool:
+        return bool(self._borrowed)
 
     def _is_intact(self) -> bool:
         return all(checksum_of(array) == before for array, before in self._borrowed)

@@ -10,10 +10,12 @@ from typing import Any, ClassVar
 
 from goodfit.arrays import Floats
 from goodfit.errors import GoodfitError, nearest, quoted
+from goodfit.findings import Finding
 from goodfit.frozen import lazy
 from goodfit.models.derivatives import Evaluator, Leaf, evaluator
 from goodfit.models.expression import Builder, Expression
 from goodfit.models.library import LIBRARY, Entry
+from goodfit.models.misreadings import check_euler, doubtful_names, is_word_of_its_own, spelt_out
 from goodfit.models.quantity import Quantity
 from goodfit.models.syntax import MOST_CHARACTERS, Node, parse_expression
 from goodfit.models.variables import constant
@@ -28,6 +30,7 @@ class Component:
     entry: Entry
     x: Expression
     names: Mapping[str, str]  # of the entry's parameters and derived quantities in this curve
+    is_whole: bool = False  # the equation is nothing else
 
     @lazy
     def predictor(self) -> Quantity | None:
@@ -44,6 +47,7 @@ class Equation:
     components: tuple[Component, ...] = ()
     derived: Mapping[str, Expression] = field(default_factory=dict)
     fixed: Mapping[str, float] = field(default_factory=dict)
+    doubts: tuple[Finding, ...] = field(default=(), compare=False)  # about how names were read
 
     is_opaque: ClassVar[bool] = False
     context: ClassVar[None] = None
@@ -84,6 +88,7 @@ def read_equation(
 ) -> Equation:
     """Build the curve. `declared` names were given a start or bounds, so they are parameters."""
     taken = _find_columns(body, columns, response, declared)
+    check_euler(body, taken, declared)
     builder = Builder()
     calls = [node for node in body.walk() if node.kind == "call" and node.value in LIBRARY]
     own = [name for name in body.names() if name not in taken and name != "pi"]
@@ -122,7 +127,7 @@ def read_equation(
                 return builder.add("param", leaf=names[node.value])
             return x if node.value == "x" else builder.number(math.pi)
 
-        components.append(Component(entry, builder.finish(x), names))
+        components.append(Component(entry, builder.finish(x), names, call is body))
         for name, text in entry.derived.items():
             derived[names[name]] = builder.finish(builder.add_tree(_parsed(text), add_own))
         return builder.add_tree(_parsed(entry.stable or entry.expression), add_own)
@@ -138,7 +143,9 @@ def read_equation(
             f"Every name in {body.text[:80]!r} is a column, so there is nothing to fit. For a "
             "linear model write '~' in place of '='; to judge given predictions, use score."
         )
-    return Equation(builder.finish(root), tuple(params), tuple(components), derived, fixed)
+    predictors = [column for column in columns if column not in response]
+    doubts = tuple(doubtful_names(body, taken, predictors, declared))
+    return Equation(builder.finish(root), tuple(params), tuple(components), derived, fixed, doubts)
 
 
 _parsed = lru_cache(maxsize=None)(parse_expression)
@@ -198,7 +205,9 @@ def _check_parameter(node: Node, predictors: list[str], has_predictor: bool, is_
     guess = next((column for column in predictors if _is_slip(name, column, predictors)), None)
     must_be_column = is_x or node.kind == "quoted" or not name.replace(".", "_").isidentifier()
     if must_be_column or (not has_predictor and len(name) > 2):
-        guess = guess or nearest(name, predictors, 0.7)
+        guess = guess or nearest(name, predictors, 0.7) or spelt_out(name, predictors)
+    elif guess and is_word_of_its_own(name, guess):
+        return
     if must_be_column:
         hint = f"Did you mean {guess!r}?" if guess else f"The columns are {quoted(predictors, 20)}."
         raise node.error(f"There is no column {name!r}. {hint}")

@@ -39,6 +39,7 @@ class BlackBox:
     context: Context | None = field(default=None, compare=False)
 
     is_opaque: ClassVar[bool] = True
+    doubts: ClassVar[tuple[()]] = ()
 
     @lazy
     def expression(self) -> Expression:

@@ -28,6 +28,7 @@ class Entry:
     # Each returns where it applies, and an equivalent solution that is preferred there.
     canonical: tuple[Callable[[Values], tuple[Any, Values]], ...] = ()
     plateaus: tuple[str, ...] = ()  # a bound on the lower or the upper one holds for both
+    ends: tuple[str, ...] = ()  # the levels at zero and infinite dose, if hill is positive
     stable: str = ""  # the same expression, written so that it does not cancel far out on a plateau
     doses: bool = False  # x cannot be negative
     monotone: bool = True  # so that one clear minimum is the minimum
@@ -72,6 +73,7 @@ _ENTRIES = (
         ("Vmax", "Km"),
         lambda m: [{"Km": dose} for dose in (m.half_dose, m.lowest_dose, 3 * m.high)],
         {"efficiency": "Vmax/Km"},
+        ends=("0", "Vmax"),
         positive=("Km",),
         positions=("Km",),
         doses=True,
@@ -94,7 +96,8 @@ _ENTRIES = (
         "Vmax/(1 + (ec50/x)^hill)",
         ("Vmax", "ec50", "hill"),
         lambda m: _sigmoids(m, "ec50", "hill"),
-        {"ec90": "ec50*9^(1/hill)"},
+        {"ec90": "ec50*9^(1/abs(hill))"},
+        ends=("0", "Vmax"),
         positive=("ec50",),
         positions=("ec50",),
         doses=True,
@@ -106,6 +109,7 @@ _ENTRIES = (
         ("top", "ec50", "hill"),
         lambda m: _sigmoids(m, "ec50", "hill"),
         {"log10_ec50": "log10(ec50)"},
+        ends=("0", "top"),
         positive=("ec50",),
         positions=("ec50",),
         doses=True,
@@ -117,6 +121,7 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill"),
         lambda m: _sigmoids(m, "ec50", "hill"),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        ends=("bottom", "top"),
         directed=("span",),
         plateaus=("bottom", "top"),
         stable="bottom/(1 + 1/(ec50/x)^hill) + top/(1 + (ec50/x)^hill)",
@@ -137,6 +142,7 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill", "asymmetry"),
         lambda m: _sigmoids(m, "ec50", "hill", asymmetry=1.0),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        ends=("bottom", "top"),
         plateaus=("bottom", "top"),
         stable=f"top*exp({_LOG_SHARE}) - bottom*expm1({_LOG_SHARE})",
         positive=("ec50", "asymmetry"),
@@ -151,6 +157,7 @@ _ENTRIES = (
         ("capacity", "rate", "midpoint"),
         lambda m: _growth(m, "midpoint"),
         {"doubling_time": "log(2)/rate", "max_slope": "capacity*rate/4"},
+        directed=("doubling_time",),
         positions=("midpoint",),
     ),
     Entry(
@@ -161,7 +168,8 @@ _ENTRIES = (
         lambda m: _growth(m, "inflection"),
         {
             "half_time": "inflection - log(log(2))/rate",
-            "lag": "inflection - 1/rate",
+            # Where the steepest tangent leaves the first plateau: the capacity, if it falls.
+            "lag": "inflection + (exp(1)*(rate < 0) - 1)/rate",
             "max_slope": "capacity*rate/exp(1)",
         },
         positions=("half_time",),
@@ -173,6 +181,7 @@ _ENTRIES = (
         ("initial", "final", "scale", "shape"),
         lambda m: _sigmoids(m, "scale", "shape"),
         {"ec50": "scale*log(2)^(1/shape)"},
+        ends=("initial", "final"),
         positive=("scale", "shape"),
         positions=("ec50",),
         doses=True,

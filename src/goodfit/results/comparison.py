@@ -112,7 +112,9 @@ class Comparison(Result):
         if not (self.same_scale and self._same_weights):
             return ()
         solutions = [fit.solution() for fit in self.fits.values()]
-        rivals = list(map(Candidate, self.fits, solutions, self._ranking.moments))
+        rivals = list(
+            map(Candidate, self.fits, solutions, self._ranking.moments, self._ranking.searches)
+        )
         rivals.sort(key=lambda rival: rival.moments.p[0])
         few = len(rivals) <= _MOST_TESTED
         pairs = itertools.combinations(rivals, 2) if few else itertools.pairwise(rivals)

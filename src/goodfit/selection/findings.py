@@ -61,7 +61,24 @@ def _too_close(ranking: Ranking) -> Described:
         f"The data cannot separate {quoted(leaders)}: they are only {gap:.2g} apart in "
         f"{'cv_rmse' if ranking.criterion == 'cv' else CRITERION_NAMES[ranking.criterion]}."
     )
+    if ranking.outsearched[0].any():
+        message = (
+            f"The data cannot separate {quoted(leaders)}: they are {gap:.2g} apart in "
+            f"{CRITERION_NAMES[ranking.criterion]}, which does not charge for a search."
+        )
     return message, {"models": leaders, "delta": gap}
+
+
+def _lead_from_search(ranking: Ranking) -> Described:
+    rival = next(model for model in ranking.order[0] if ranking.outsearched[0, model])
+    best, other = ranking.names[ranking.winners[0]], ranking.names[rival]
+    p_value = float(ranking.chances[0, rival])
+    message = (
+        f"{best!r} chose a frequency or a place from many, and noise alone could give it this "
+        f"lead over {other!r} (p = {p_value:.2g}, allowing for the search)."
+    )
+    advice = f"Prefer {other!r}, or fix the frequency or place if it was known beforehand."
+    return message, {"model": best, "rival": other, "p_value": p_value, "advice": advice}
 
 
 def ranking_rules(ranking: Ranking) -> list[Rule[Ranking]]:
@@ -76,7 +93,11 @@ def ranking_rules(ranking: Ranking) -> list[Rule[Ranking]]:
         for model in range(len(ranking.solutions))
         for kind, applies in causes
     ]
-    return [*rules, Rule(kinds.TOO_CLOSE, lambda r: r.close.sum(axis=1) > 1, _too_close)]
+    return [
+        *rules,
+        Rule(kinds.TOO_CLOSE, lambda r: r.close.sum(axis=1) > 1, _too_close),
+        Rule(kinds.LEAD_FROM_SEARCH, lambda r: r.outsearched.any(axis=1), _lead_from_search),
+    ]
 
 
 def winner_rule(ranking: Ranking, checks: Flags) -> Rule[Ranking]:

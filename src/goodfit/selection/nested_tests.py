@@ -18,6 +18,7 @@ from goodfit.metrics import likelihood, pseudo_r2
 from goodfit.metrics.moments import Moments
 from goodfit.models.quantity import column_quantity
 from goodfit.selection.comparability import in_step
+from goodfit.selection.searched import Searched
 from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.solution import Solution
 
@@ -44,6 +45,7 @@ class Candidate(NamedTuple):
     name: str
     solution: Solution
     moments: Moments  # as one model of all its rows
+    searched: Searched
 
 
 def nested_test(small: Candidate, large: Candidate) -> NestedTest | None:
@@ -73,7 +75,8 @@ def nested_test(small: Candidate, large: Candidate) -> NestedTest | None:
     else:
         gain = max(pseudo_r2.deviance(a)[0] - pseudo_r2.deviance(b)[0], 0)
         f = gain / likelihood.scale(b)[0] ** 2 / df_effect
-    p_value = float(distributions.f_p_value(f, df_effect, df_error))
+    plain = distributions.f_p_value(f, df_effect, df_error)
+    p_value = float(large.searched.allow_for(plain, small.searched)[0])
     approximate = not (small.solution.is_linear and large.solution.is_linear)
     test = float(f), int(df_effect), int(df_error) if df_error < math.inf else math.inf, p_value
     return NestedTest(

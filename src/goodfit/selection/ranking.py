@@ -23,6 +23,8 @@ from goodfit.selection.scales import (
     on_fitted_weights,
     whole_model,
 )
+from goodfit.selection.searched import Searched, chances_of_leads
+from goodfit.solvers.nonlinear.effects import LEVEL
 from goodfit.solvers.solution import Solution
 
 CRITERION_NAMES = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "cv": "cross-validation"}
@@ -38,6 +40,7 @@ class Ranking:
     solutions: Mapping[str, Solution]
     same_scale: bool  # of the responses
     as_counts: bool  # continuous models are scored by the probability of y ± ½
+    searches: tuple[Searched, ...]
 
     @classmethod
     def of(cls, criterion: str, solutions: Mapping[str, Solution], whole: bool) -> "Ranking":
@@ -74,13 +77,18 @@ class Ranking:
             else:
                 continue
             moments[place] = replace(own, compared_loglik=loglik + 0 * own.weight)
-        return cls(criterion, tuple(moments), errors, solutions, same_scale, as_counts)
+        searches = tuple(map(Searched.of, each, map(len, moments)))
+        return cls(criterion, tuple(moments), errors, solutions, same_scale, as_counts, searches)
 
     def group(self, index: int, solutions: Mapping[str, Solution]) -> "Ranking":
         one = slice(index, index + 1)
         errors = None if self.cv_errors is None else self.cv_errors[one]
         return replace(
-            self, moments=tuple(t[one] for t in self.moments), cv_errors=errors, solutions=solutions
+            self,
+            moments=tuple(t[one] for t in self.moments),
+            cv_errors=errors,
+            solutions=solutions,
+            searches=tuple(own.at(one) for own in self.searches),
         )
 
     @property
@@ -163,14 +171,30 @@ class Ranking:
         return np.argsort(gaps, axis=1, kind="stable")
 
     @lazy
+    def chances(self) -> Floats:
+        """How often noise would give the winner its lead over each model, if it searched more."""
+        if self.cv_errors is not None:
+            return np.full(self.values.shape, np.nan)  # held-out rows charge for any search
+        return chances_of_leads(self.searches, self.moments, self.winners)
+
+    @lazy
+    def outsearched(self) -> Bools:
+        """Which models trail the winner by no more than its search would gain on noise."""
+        return np.asarray((self.chances > LEVEL) & self.ranked)
+
+    @lazy
     def close(self) -> Bools:
-        """Which models the data cannot separate from the best: within 2, or 2% of the cv error."""
+        """Which models the data cannot separate from the best.
+
+        They are within 2, or 2% of the cv error, or what the winner's search could gain.
+        """
         margin = (
             2.0
             if self.cv_errors is None
             else 0.02 * np.fmin.reduce(self.values, axis=1, keepdims=True)
         )
-        return np.asarray((self.deltas < margin) & ~(self.exact & (self.deltas > 0)))
+        near = (self.deltas < margin) & ~(self.exact & (self.deltas > 0))
+        return np.asarray(near | self.outsearched)
 
     def table(self) -> dict[str, Any]:
         """Return a row for each group and model, the best of each group first."""

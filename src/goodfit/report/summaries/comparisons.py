@@ -57,7 +57,9 @@ def nested_table(result: Comparison, detail: Detail) -> Table:
         for t in tests
     ]
     note = "A small p favours the larger model."
-    note += " For curves the test is approximate." * any(t.approximate for t in tests)
+    note += " For curves the test is approximate, and p allows for any search." * any(
+        t.approximate for t in tests
+    )
     note += " Robust errors give Wald tests." * any(t.cov != "classical" for t in tests)
     return table_of("Nested models", ("nested model", "within", "F", "df", "p"), rows, "<<>", note)
 
@@ -72,6 +74,10 @@ def conclusion(result: Comparison, findings: tuple[Finding, ...]) -> str:
         return (
             f"{result.best!r} leads by {criterion}, but the data cannot separate it from {rivals}."
         )
+    if isinstance(best := result.subject, Fit) and kinds.NO_EFFECT.code in (
+        f.code for f in best.findings
+    ):
+        return f"{result.best!r} leads by {criterion}, but it fits no better than a constant."
     lead = result.deltas[result.ranking[1]]
     if result.criterion == "cv":
         return f"{result.best!r} predicts held-out rows best, by {digits.number(lead, 3)} in rmse."

@@ -1,42 +1,30 @@
 """A curve's solution, and what may be claimed about it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.arrays import Bools, Floats, anywhere, everywhere, lengths, where
+from goodfit.arrays import Bools, Floats, anywhere, everywhere, lengths
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import Rows
 from goodfit.errors import listed, quoted
-from goodfit.families import distributions
-from goodfit.families.normal import GAUSSIAN
+from goodfit.findings import Finding
 from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
-from goodfit.metrics import likelihood
-from goodfit.metrics.metric import Metric
 from goodfit.metrics.moments import Moments
 from goodfit.models.curve import Curve
 from goodfit.rules import Described, Rule
 from goodfit.solvers.findings import GENERAL_RULES
+from goodfit.solvers.nonlinear.effect_findings import EFFECT_RULES
+from goodfit.solvers.nonlinear.effects import Effects, Verdict, effects_of
 from goodfit.solvers.nonlinear.identifiability import Minima
+from goodfit.solvers.nonlinear.survey import survey
 from goodfit.solvers.solution import Solution
 
 _ENOUGH_ROWS = 5_000
-
-
-@Metric
-def _effect_p_value(t: Moments) -> Any:
-    """The F test of the curve against a constant."""
-    fvu, df = metrics.fvu(t), where(t.p > 2, t.p - 1, 1.0)
-    if t.family == GAUSSIAN:
-        found = distributions.f_test(1 - fvu, df, fvu, t.n - t.p)[1]
-    else:
-        gain = np.maximum(likelihood.null_test(t), 0) + 0 * t.weight
-        found = distributions.f_p_value(gain / df, df, likelihood.test_df(t))
-    return where((t.yy == 0) & (t.n > 1) & (t.weight > 0), 1.0, found)
 
 
 def _not_converged(s: "CurveSolution") -> Described:
@@ -66,15 +54,6 @@ def _at_bound(s: "CurveSolution") -> Described:
     return f"The fit ends on a bound: {listed(values)}.", {"parameters": names}
 
 
-def _no_effect(s: "CurveSolution") -> Described:
-    p_value = float(_effect_p_value(s.attempt)[0])
-    message = (
-        f"The curve fits no better than a constant (p = {p_value:.2g}), so its shape means nothing."
-    )
-    tried = dict(zip(s.names, s.params[0].tolist(), strict=True))
-    return message, {"p_value": p_value, "least_squares_values": tried}
-
-
 def _outside_range(s: "CurveSolution") -> Described:
     found = {
         name: (value[0], low[0], high[0])
@@ -94,9 +73,9 @@ def _reversed(s: "CurveSolution") -> Described:
     return message, {"quantities": names}
 
 
-_RULES: tuple[Rule["CurveSolution"], ...] = (
+_RULES: tuple[Rule[Any], ...] = (
     Rule(kinds.NOT_CONVERGED, lambda s: ~s.converged & (s.moments.n > 0), _not_converged),
-    Rule(kinds.NO_EFFECT, lambda s: s.no_effect, _no_effect),
+    *EFFECT_RULES,
     Rule(
         kinds.NOT_IDENTIFIABLE,
         lambda s: s.unidentified.any(axis=1) & s.converged,
@@ -119,8 +98,20 @@ class CurveSolution(Solution):
     minima: Minima
     attempt: Moments  # at the best point, converged or not, with shared parameters in the rank
     ranges: Floats  # (group, component, low or high) of the entries' predictors
+    judged: Effects | None = field(default=None, kw_only=True)  # if that could not wait
 
     rules = (*_RULES, *GENERAL_RULES)
+
+    def __post_init__(self) -> None:
+        # The estimates depend on the verdict, so it is reached before the rows can change.
+        if self.judged is None and self.rows is not None and self.rows.can_change:
+            self.judged = self.effects
+
+    @lazy
+    def effects(self) -> Effects:
+        return self.judged or effects_of(
+            self.mean, self.response, self.rows, self.params, self.attempt
+        )
 
     @property
     def free(self) -> Bools:
@@ -138,9 +129,17 @@ class CurveSolution(Solution):
         )
         return np.asarray(on_one & self.free)
 
-    @property
+    @lazy
+    def looks(self) -> Floats:
+        """How many shapes each fit was chosen from, however clear its effect. It reads the rows."""
+        found, asked = np.ones(len(self)), self.converged
+        if anywhere(asked) and self.mean.form.columns:
+            found[asked] = survey(self.mean, self.response, self.rows, self.params, asked).looks
+        return found
+
+    @lazy
     def no_effect(self) -> Bools:
-        return cast(Bools, _effect_p_value(self.attempt) > (0.05 if self.mean.form.columns else 1))
+        return np.asarray(self.effects.verdict == Verdict.FLAT.value)
 
     @lazy
     def _reported(self) -> Bools:
@@ -212,7 +211,9 @@ class CurveSolution(Solution):
 
     @property
     def outside_range(self) -> Bools:
-        return self.in_any(outside for *_, outside in self.positions.values())
+        """A full effect has its own finding, as its estimate is no more than a limit."""
+        found = self.in_any(outside for *_, outside in self.positions.values())
+        return np.asarray(found & (self.effects.verdict != Verdict.FULL_EFFECT.value))
 
     def in_any(self, flags: Iterable[Bools]) -> Bools:
         return np.asarray(np.logical_or.reduce([np.zeros(len(self), bool), *flags]))
@@ -249,6 +250,13 @@ class CurveSolution(Solution):
     @property
     def is_arbitrary(self) -> Bools:
         return self.unidentified.any(axis=1) & self.no_effect
+
+    @property
+    def general_findings(self) -> list[Finding]:
+        # A column that has another part to play, such as the weights, was not overlooked.
+        used = self.rows.selection.columns.names
+        doubts = [f for f in self.mean.form.doubts if f.evidence.get("column") not in used]
+        return [*super().general_findings, *doubts]
 
     def _mean_for(self, rows: Rows) -> Curve:
         if len(self) > 1 or not self.converged[0]:
