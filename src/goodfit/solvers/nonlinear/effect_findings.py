@@ -68,17 +68,17 @@ def _full_effect(s: Judged) -> Described:
     plateaus, part = Plateaus.of(s.mean), s.mean.form.components[0]
     assert plateaus
     name, (low, high) = part.names[part.entry.positions[0]], s.ranges[0, 0].tolist()
-    message = (
-        f"The response is about {mean_response(s.attempt)[0]:.3g} at every dose, far from the "
-        f"untreated {plateaus.untreated:g}. That is a full effect, so {name} is below the lowest "
-        f"dose, {low:.4g}."
-    )
-    if not plateaus.directed:
-        message += (
-            f" If the response should rise with the dose, {name} is above {high:.4g} instead; "
-            "bound hill to say which."
-        )
+    message = f"The response is about {mean_response(s.attempt)[0]:.3g} at every dose"
+    full = f"is a full effect, and {name} is below the lowest dose, {low:.4g}."
     advice = f"Report {name} < {low:.4g}, or measure lower doses."
+    if plateaus.directed:
+        message += f", far from the untreated {plateaus.untreated:g}. That {full}"
+    else:
+        message += (
+            f". For a curve that falls from {plateaus.untreated:g}, that {full} A rising one with "
+            f"{name} above {high:.4g} fits as well, and the estimates may be of either."
+        )
+        advice = f"If it falls, bound hill below 0 and report {name} < {low:.4g}."
     return message, {"quantities": [name], "upper_limit": low, "advice": advice}
 
 
