@@ -77,7 +77,7 @@ def _anchors(land: Landscape) -> Chunk:
     x = np.unique(x)
     between = np.interp(np.linspace(0, len(x) - 1, count), np.arange(len(x)), x)
     beyond = np.ptp(x) * np.geomspace(0.05, 5, count // 4)
-    measured = x if len(x) <= count else []
+    measured = x if len(x) <= count else x[:0]
     near_zero = x[0] * np.geomspace(1e-3, 0.5, count // 6) if x[0] > 0 else []
     places = np.concatenate([between, measured, near_zero, x[0] - beyond, x[-1] + beyond])
     chunk = Chunk({name: places}, {}, RowNames(range(len(places))))
@@ -166,4 +166,5 @@ class _Climb:
         uphill = np.einsum("gji,gj->gi", inverse, slopes * per_length)
         radius = np.sqrt(np.maximum(1 - shares + np.square(centre).sum(axis=1), 0))
         target = centre + uphill * (radius / np.hypot.reduce(uphill, axis=1))[:, None]
-        return np.nan_to_num(np.einsum("gij,gj->gi", inverse, target) * per_length)
+        steps: Floats = np.einsum("gij,gj->gi", inverse, target) * per_length
+        return np.nan_to_num(steps)

@@ -25,10 +25,10 @@ def representative(land: Landscape, point: Floats) -> Floats:
     if len(curve.form.components) == 1 and not curve.periodic:
         whole = curve.form.components[0].entry.params
         if len(whole) == len(point):
-            return preferred_form(curve, point[None])[0]
+            return np.asarray(preferred_form(curve, point[None])[0])
     problem = load(curve, land.solution.response, rows, land.problem.units)
     problem.rows.y[:] = curve.value(rows, point[curve.places])
-    if curve.loss is None and land.curve.loss is not None:
+    if land.curve.loss is not None:
         weights = land.solution.working_weights(rows)
         assert weights is not None
         problem.rows.roots[:] = np.sqrt(weights) / land.problem.units
@@ -57,6 +57,10 @@ def _variants(land: Landscape, point: Floats) -> Floats:
     for j in searched if curve.periodic else ():
         # The point's other parameters, with this one drawn back to where the minimum has it.
         starts += [np.where(np.arange(len(best)) == j, best, own) for own in (point, flipped)]
+    if (phases := phases_of(curve)).any():
+        for own, turn in itertools.product((point, flipped), (0, np.pi)):
+            wrapped = best + (own + turn - best + np.pi) % (2 * np.pi) - np.pi
+            starts.append(np.where(phases, wrapped, own))
     for pair in itertools.combinations(searched[:_MOST_EXCHANGED], 2):
         starts.append(point.copy())
         starts[-1][list(pair)] = point[list(pair[::-1])]

@@ -4,7 +4,11 @@ Profiles are too slow for thousands of groups, so two screens come first: the st
 then a few held fits on each side of a parameter that they leave in doubt.
 """
 
+import copy
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -39,21 +43,35 @@ _PROBE = Effort(20, 20, 3e-2)
 _MOST_ROWS_UNSCREENED = 1_000
 
 
-def open_ends(solution: Solution) -> dict[int, OpenEnds]:
-    """Return the open 95% intervals by name, for each group that has any."""
+def open_ends(solution: Solution, level: float = LEVEL) -> dict[int, OpenEnds]:
+    """Return the open intervals by name, for each group that has any."""
     if not (isinstance(solution, CurveSolution) and solution.mean.needs_search):
         return {}
     if solution.sandwich or not solution.rows.quick:
         return {}
     # Findings must stay readable after the caller has reused their arrays.
     with suppress(DataChanged), np.errstate(all="ignore"):
-        if len(groups := _screened(solution)):
+        solution = _with_shared_held(solution)
+        if solution.mean.needs_search and len(groups := _screened(solution, level)):
             if len(solution) == 1:
-                found = {0: _of_one(solution)}
+                found = {0: _of_one(level, solution)}
             else:
-                found = each_group(solution.checked(), _of_one, groups.tolist())
+                found = each_group(solution.checked(), partial(_of_one, level), groups.tolist())
             return {group: ends for group, ends in found.items() if ends}
     return {}
+
+
+def _with_shared_held(solution: CurveSolution) -> CurveSolution:
+    """What passes with the shared parameters held at their estimates passes with them free too."""
+    curve = solution.mean
+    if not (curve.shared and solution.converged.any()):
+        return solution
+    values = solution.params[solution.converged.argmax(), np.argsort(curve.places)]
+    is_own = np.arange(len(values)) < len(values) - curve.shared
+    arrays = {n: np.where(is_own, getattr(curve, n), values) for n in ("start", "lower", "upper")}
+    held = copy.copy(solution)
+    held.mean = replace(curve, shared=0, **arrays)
+    return held
 
 
 def unbounded(ends: OpenEnds) -> Finding:
@@ -61,13 +79,13 @@ def unbounded(ends: OpenEnds) -> Finding:
     return kinds.UNBOUNDED.found(message, intervals=ends)
 
 
-def described(ends: OpenEnds) -> list[str]:
+def described(ends: Mapping[str, tuple[float, float]]) -> list[str]:
     return [f"{name} ({low:.4g} to {high:.4g})" for name, (low, high) in ends.items()]
 
 
-def _of_one(solution: Solution) -> OpenEnds:
+def _of_one(level: float, solution: Solution) -> OpenEnds:
     assert isinstance(solution, CurveSolution)
-    limits = parameters.intervals(solution, LEVEL, parameters.default_method(solution))
+    limits = parameters.intervals(solution, level, parameters.default_method(solution))
     is_open = np.isinf(limits).any(axis=1) | parameters.positive(solution.mean) & (
         limits[:, 0] == 0
     )
@@ -79,12 +97,12 @@ def _of_one(solution: Solution) -> OpenEnds:
     found = {name: by_name[name] for name in solution.named((is_open & ~idle)[None])}
     if not found and not idle.any():
         # A half-life is open where its rate can be zero.
-        derived = parameters.derived(solution, by_name, LEVEL)
+        derived = parameters.derived(solution, by_name, level)
         found = {name: ends[2:] for name, ends in derived.items() if np.isinf(ends[2:]).any()}
     return found
 
 
-def _screened(solution: CurveSolution) -> Ints:
+def _screened(solution: CurveSolution, level: float) -> Ints:
     """Return the groups that could have an open end."""
     curve, df = solution.mean, solution.df
     # Without an effect no limit means anything, as that finding says already.
@@ -95,14 +113,14 @@ def _screened(solution: CurveSolution) -> Ints:
     if len(solution) == 1 and is_small:
         return np.flatnonzero(wanted)
     distinct, places = np.unique(df, return_inverse=True)
-    critical = distributions.t_critical(distinct, LEVEL)[places]
+    critical = distributions.t_critical(distinct, level)[places]
     order = np.argsort(curve.places)
     best, halves = solution.params[:, order], critical[:, None] * solution.std_errors[:, order]
     wide = ~(halves < _WIDE * np.abs(best)) | (df < _FEW_DF)[:, None]
     wide &= curve.searched & wanted[:, None]
     flagged = (wide & ~(halves > 0)).any(axis=1)
     doubtful = wide.any(axis=1) & ~flagged
-    if doubtful.any() and not curve.shared:
+    if doubtful.any():
         wide &= doubtful[:, None]
         flagged |= _stays_low(solution, wide, best, halves, critical)
     return np.flatnonzero(flagged)
@@ -115,11 +133,11 @@ def _stays_low(
     curve, rows = with_loss(solution)
     doubtful, found = wide.any(axis=1), np.zeros(len(wide), bool)
     groups = np.flatnonzero(doubtful)
-    problem = load(curve, solution.response, _of_groups(rows.gather(), doubtful))
+    problem = load(curve, solution.response, _of_groups(rows.gather(), np.asarray(doubtful)))
     wide, best, halves = wide[groups], best[groups], halves[groups]
     rise = ((critical * likelihood.scale(solution.moments))[groups] / problem.units) ** 2
     least = problem.descend(np.arange(len(groups)), best, MEASURE).rss
-    for j in np.flatnonzero(wide.any(axis=0)):
+    for j in np.flatnonzero(wide.any(axis=0)).tolist():
         for outwards in (True, False):
             own = np.flatnonzero(wide[:, j] & ~found[groups])
             points = best[own]

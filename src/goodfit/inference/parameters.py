@@ -66,7 +66,7 @@ def intervals(solution: Solution, level: float, method: str) -> Floats:
 
 
 def _wald(solution: Solution, level: float) -> Floats:
-    """A curve's limits keep to its bounds; those of a positive quantity are found on a log scale."""
+    """A curve's limits keep to its bounds, and a positive quantity's are found on a log scale."""
     values, curve = solution.estimates[0], solution.mean
     limits = _around(values, solution.std_errors[0], solution, level)
     if not isinstance(curve, Curve):

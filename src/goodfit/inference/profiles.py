@@ -10,7 +10,7 @@ import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.families import distributions
-from goodfit.inference.landscape import held_further
+from goodfit.inference.landscape import held_further as held_further
 from goodfit.inference.region import region_of
 from goodfit.inference.surface import Surface
 from goodfit.metrics import definitions as metrics

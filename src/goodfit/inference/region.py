@@ -15,8 +15,11 @@ from goodfit.inference.equivalents import representative
 from goodfit.inference.landscape import Landscape, holding
 from goodfit.inference.walk import Walk, has_slipped
 from goodfit.solvers.nonlinear.solution import CurveSolution
+from goodfit.solvers.nonlinear.starts.scale_inference import phases_of
 
 _ROUNDS = 6
+# In widths beyond a limit. A Python function may be slow, and gets fewer.
+_PROBES, _FEW_PROBES = np.array([1e-3, 0.3, 2, 10, 300]), np.array([10.0])
 _SIDES = np.array([-1, 1])
 
 
@@ -51,7 +54,8 @@ class _Explorer:
         self.limits = np.full((len(order), 2), np.nan)
         idle = redundant(solution)[0, order]
         self.limits[idle] = np.column_stack([curve.lower, curve.upper])[idle]
-        self.wanted = np.flatnonzero(curve.free & ~idle & ~np.isnan(solution.estimates[0, order]))
+        reported = ~np.isnan(solution.estimates[0, order])
+        self.wanted: list[int] = np.flatnonzero(curve.free & ~idle & reported).tolist()
         self.limits[self.wanted] = land.best[self.wanted, None]
         self.points = [land.best]
         self._unseen: list[Floats] = []  # those that may lie beyond another parameter's limit
@@ -89,10 +93,12 @@ class _Explorer:
         checked = [p for p in walk.passed if p[j] * point[j] < 0][:1]
         checked += walk.passed[-1:] * bool(limit != walk.bound or land.curve.periodic)
         is_usual = abs(abs(limit - land.best[j]) / land.half_widths[j] - 1) < 0.2
-        if land.curve.needs_search and not is_usual:
-            if any(has_slipped(land, j, p) for p in checked):
-                walk = Walk(land, j, side, point, careful=True)
-                limit = walk.limit()
+        # Far from x = 0, a phase rightly turns many times as the frequency crosses its interval.
+        winds = phases_of(land.curve)[j] and land.half_widths[j] > np.pi
+        could_slip = land.curve.needs_search and not (is_usual or winds)
+        if could_slip and any(has_slipped(land, j, p) for p in checked):
+            walk = Walk(land, j, side, point, careful=True)
+            limit = walk.limit()
         self.limits[j, end] = limit
         self.points += walk.passed[1:]
         self._unseen += walk.passed[1:]
@@ -133,7 +139,7 @@ class _Explorer:
 
     def _probes(self) -> Iterator[tuple[int, float]]:
         """Yield values beyond each limit that is new: just beyond it, further, and far out."""
-        land = self.land
+        land, is_opaque = self.land, self.land.curve.form.is_opaque
         for j in self.wanted:
             for end, bound in enumerate((land.curve.lower[j], land.curve.upper[j])):
                 limit, side = self.limits[j, end], _SIDES[end]
@@ -141,7 +147,7 @@ class _Explorer:
                     continue
                 self._probed[j, end] = limit
                 width = min(abs(limit - land.best[j]), abs(limit) or np.inf) or land.steps[j]
-                values = limit + side * width * np.array([1e-3, 0.3, 2, 10, 300])
-                if limit * side < 0 and land.curve.searched[j]:
+                values = limit + side * width * (_FEW_PROBES if is_opaque else _PROBES)
+                if limit * side < 0 and land.curve.searched[j] and not is_opaque:
                     values = np.append(values, [limit / 10, limit / 1e3])
                 yield from ((j, value) for value in values if (bound - value) * side > 0)

@@ -111,7 +111,13 @@ class Estimates(Solved):
         """
         key = level, method or self.interval_method
         if key not in self._limits:
-            self._limits[key] = parameters.intervals(self._solution, *key)
+            limits = parameters.intervals(self._solution, *key)
+            if self._solution.shared:
+                # A standard error cannot show an open end.
+                ends = open_ends(self._solution, level).get(0, {})
+                pairs = zip(self.params, limits, strict=True)
+                limits = np.array([ends.get(name, usual) for name, usual in pairs])
+            self._limits[key] = limits
         return self._by_name(map(tuple, self._limits[key].tolist()))
 
     def derived(self, level: float = 0.95, *, method: str | None = None) -> Mapping[str, Estimate]:

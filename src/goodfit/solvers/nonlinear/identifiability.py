@@ -188,7 +188,7 @@ def generic_rank(problem: InMemory, groups: Ints, params: Floats) -> Ints:
         columns = _unit_columns(factors, np.zeros((len(factors), k), bool))[:, :, curve.free]
     ranks = (np.linalg.svd(columns, compute_uv=False) > _resolution(problem)).sum(axis=1)
     level = ~columns.reshape(len(groups), -1, curve.free_count).any(axis=1)
-    steps = _count_steps(problem, groups, points, level)
+    steps = _count_steps(problem, groups, points, np.asarray(level))
     return np.asarray(ranks.reshape(-1, each).max(axis=1) + steps)
 
 
