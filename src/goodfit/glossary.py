@@ -26,15 +26,39 @@ GLOSSARY = {
     "compared. All of them may be wrong.",
     "weights": "Precisions of the rows, proportional to 1/variance. A weight of zero removes its "
     "row.",
-    "converged": "Whether a least-squares minimum was found. If not, parameters and metrics are "
-    "undefined.",
-    "params": "The estimates that minimise rss. An aliased coefficient is undefined.",
+    "converged": "Whether a best fit was found. If not, parameters and metrics are undefined.",
+    "params": "The estimates that maximise the likelihood, which for normal errors minimise rss. "
+    "An aliased coefficient is undefined.",
     "std_error": "The standard deviation that an estimate would have over repeated experiments. It "
     "assumes the model, and equal weighted scatter unless the errors are robust.",
     "intervals": "Confidence intervals: from t for linear models, and by profile likelihood for "
     "curves, open-ended where the data set no limit.",
     "derived": "Quantities worked out from a built-in curve's parameters, such as a half-life.",
     "t": "An estimate divided by its standard error.",
+    "z": "An estimate divided by its standard error, where the dispersion is known. Tables keep it "
+    "in the column t.",
+    "family": "How y scatters about the model: gaussian, student-t, poisson, negative-binomial, "
+    "binomial or gamma.",
+    "student_t": "The family for measurements with outliers: Student's t on 4 degrees of freedom, "
+    "which discounts far rows.",
+    "poisson": "The family for counts whose variance equals their mean.",
+    "negative_binomial": "The family for counts that vary more than Poisson counts do.",
+    "binomial": "The family for yes/no outcomes, or for successes out of so many trials.",
+    "gamma": "The family for positive amounts whose standard deviation grows with their mean.",
+    "link": "The function of the mean that a formula is linear in. By default it is log for counts "
+    "and gamma, and logit for binomial.",
+    "offset": "A term of a formula whose coefficient is 1, such as offset(log(exposure)).",
+    "trials": "How many trials a binomial y counts the successes of. Predictions are then "
+    "probabilities.",
+    "theta": "The negative binomial's variance is mean + mean²/theta. At infinity it is Poisson.",
+    "shape": "The gamma family's variance is mean²/shape.",
+    "scale": "The width of Student's t errors. Unlike sigma, it is hardly moved by outliers.",
+    "pseudo_r2": "Any of r2_deviance, r2_mcfadden, r2_cox_snell, r2_nagelkerke and r2_tjur. They "
+    "differ widely for one fit, so say which you report.",
+    "quantile_residuals": "Each row's place in its fitted distribution, on a normal scale. They "
+    "are normal in any family if the model is right.",
+    "likelihood_ratio": "Twice the log-likelihood that a model gains over one nested in it. By "
+    "chance alone it is about χ², with a degree of freedom for each added parameter.",
     "p_value": "How often chance alone would give a statistic this extreme, if the effect or fault "
     "were absent. It does not measure size.",
     "f_test": "Whether a model fits better than a smaller one nested in it: the mean, or zero "
@@ -67,4 +91,9 @@ ALIASES = {
     "p": "p_value",
     "p_values": "p_value",
     "share": "shares",
+    "d2": "r2_deviance",
+    "χ²": "chi2",
+    "chi_squared": "chi2",
+    "reduced_chi2": "chi2_reduced",
+    **{name: f"r2_{name}" for name in ("mcfadden", "cox_snell", "nagelkerke", "tjur")},
 }

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from goodfit.cli import console, interrupts
+from goodfit.cli.advice import for_the_shell
 from goodfit.errors import GoodfitError
 from goodfit.report.atomic import FULL_DISK
 
@@ -20,7 +21,7 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except GoodfitError as error:
-        console.tell(f"error: {error}")
+        console.tell(f"error: {for_the_shell(str(error))}")
     except MemoryError:
         console.tell("error: Out of memory. Use fewer rows, groups or terms at a time.")
     except OSError as error:

@@ -8,11 +8,14 @@ import goodfit as gf
 from goodfit.cli import console, reference, values
 from goodfit.cli.job import Job, refuse
 from goodfit.cli.options import (
+    FAMILIES,
     Common,
     Curves,
     File,
+    Scatter,
     Text,
     Texts,
+    Trials,
     Uncertainty,
     Validation,
     option,
@@ -63,6 +66,8 @@ def fit(
     file: File,
     model: Annotated[str, typer.Argument(metavar="MODEL", help='"y ~ terms" or "y = expression".')],
     *,
+    family: Annotated[str, option("--family", "NAME", f"How y scatters: {FAMILIES}.")] = "gaussian",
+    scatter: Scatter,
     curves: Curves,
     shared: Annotated[
         Texts, option("--shared", "K", "One value for all groups of --by. Repeatable.")
@@ -89,14 +94,17 @@ def fit(
       goodfit fit assay.csv "rate = Vm*conc/(K + conc)" --bound K=0:
       goodfit fit plate.xlsx "signal = logistic4(dose)" --by well --out wells.csv
       goodfit fit standards.csv "area ~ conc" --weights "1/conc^2" --invert 5200
+      goodfit fit pendulum.csv "period = 2*pi*sqrt(length/g)" --sigma error
+      goodfit fit insects.csv "dead ~ log(dose)" --family binomial --trials n --invert 0.5
 
     Tables: parameters, model, rows, correlation, anova, shares, standards, checks; with --by,
     groups takes the place of model.
     """
     by, validating = common.rows.by, validation != Validation()
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
+    settings |= {"family": family, **values.scatter_options(scatter)}
     folds, readings = values.folds(validation.cv), values.readings(invert)
-    names = [name.strip() for text in shared or () for name in text.split(",")]
+    names = values.names(shared)
     if not uncertainty.cluster:
         refuse("as 'cluster' without --cluster, which names their column", cov=cov == "cluster")
     if names and not by:
@@ -136,6 +144,10 @@ def compare(
     criterion: Annotated[
         str, option("--criterion", "NAME", "Rank by aicc, aic, bic or cv.")
     ] = "aicc",
+    family: Annotated[
+        Texts, option("--family", "NAME", f"{FAMILIES}. Repeat it to fit each model with each.")
+    ] = None,
+    scatter: Scatter,
     curves: Curves,
     predict: Predict = None,
     common: Common,
@@ -147,11 +159,13 @@ def compare(
       goodfit compare assay.csv "rate ~ conc" "rate = Vm*conc/(K + conc)"
       goodfit compare growth.csv "y ~ t" "log(y) ~ t" --criterion cv
       goodfit compare plate.csv "y = logistic4(x)" "y = logistic5(x)" --by well
+      goodfit compare nests.csv "eggs ~ age" --family poisson --family negative-binomial
 
     Tables: models, tests, checks; with --by, groups, models and checks. --predict averages the
     models by their weights.
     """
     settings = values.curve_options(curves.start, curves.bound, curves.fix)
+    settings |= {"family": values.names(family) or "gaussian", **values.scatter_options(scatter)}
     if common.rows.by:
         refuse("with --by", predict=predict)
     tables = ["models", "groups" if common.rows.by else "tests"]
@@ -171,6 +185,10 @@ def score(
     predicted: Annotated[
         list[str], option("--predicted", "COL", "The predictions. Repeat it to compare several.")
     ],
+    family: Annotated[
+        str, option("--family", "NAME", "How y scatters: gaussian, poisson, binomial or gamma.")
+    ] = "gaussian",
+    trials: Trials = None,
     baseline: Annotated[
         Text,
         option("--baseline", "VALUE|COL", "Also score against this, such as the training mean."),
@@ -192,6 +210,7 @@ def score(
       goodfit score test.csv --y price --predicted model --baseline 212.5
       goodfit score test.csv --y price --predicted old --predicted new
       goodfit score "days/*.parquet" --y sales --predicted forecast --by store
+      goodfit score claims.csv --y claims --predicted expected --family poisson
 
     Tables: model, checks; with several --predicted, models, differences and checks; with --by,
     groups and checks.
@@ -200,6 +219,8 @@ def score(
     if several:
         refuse(
             "with several --predicted",
+            family=family != "gaussian",
+            trials=trials,
             baseline=baseline,
             n_params=n_params,
             bootstrap=uncertainty.bootstrap,
@@ -212,6 +233,7 @@ def score(
         if several:
             outcome.about(gf.compare_predictions(y, predicted, **given))
         else:
+            given |= {"family": family, "trials": values.amount("--trials", trials)}
             outcome.about(
                 gf.score(
                     y, predicted[0], baseline=values.baseline(baseline), n_params=n_params, **given

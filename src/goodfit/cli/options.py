@@ -29,6 +29,25 @@ class Rows:
     by: Annotated[Texts, option("--by", "COL", "One result for each group. Repeatable.")] = None
 
 
+FAMILIES = "gaussian, student-t, poisson, negative-binomial, binomial or gamma"
+Trials = Annotated[
+    Text, option("--trials", "COL|N", "For the binomial family: y counts successes out of these.")
+]
+
+
+@dataclass(frozen=True)
+class Scatter:
+    link: Annotated[
+        Text,
+        option("--link", "NAME", "For a formula: identity, log, logit, probit, cloglog, inverse."),
+    ] = None
+    trials: Trials = None
+    sigma: Annotated[
+        Text,
+        option("--sigma", "EXPR", "Known standard deviations: a column, number or expression."),
+    ] = None
+
+
 @dataclass(frozen=True)
 class Curves:
     start: Annotated[

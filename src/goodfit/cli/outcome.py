@@ -10,7 +10,7 @@ from goodfit.cli.advice import for_the_shell
 from goodfit.data.chunk import Columns, concatenate
 from goodfit.findings import Finding, Severity
 from goodfit.inference.prediction import new_rows, open_new
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.document import Document, Table
 from goodfit.report.summaries import extras, gravest_first, summarise
 from goodfit.report.summaries.checks import check_table
@@ -29,7 +29,9 @@ _MOST_PRINTED = 100
 
 
 def _with_flags(finding: Finding) -> Finding:
-    return replace(finding, advice=for_the_shell(finding.advice))
+    return replace(
+        finding, message=for_the_shell(finding.message), advice=for_the_shell(finding.advice)
+    )
 
 
 class Outcome:
@@ -107,7 +109,10 @@ class Outcome:
         self, key: str, title: str, columns: Mapping[str, Any], inputs: int = 0
     ) -> None:
         self._listings[key] = columns
-        table = tabulate(title, columns, _MOST_PRINTED, inputs)
+        # Files keep the names that `table()` has in every family.
+        tests = key in ("parameters", "anova") and scatter.uses_z(self.result)
+        shown = scatter.with_z_and_chi2(columns) if tests else columns
+        table = tabulate(title, shown, _MOST_PRINTED, inputs)
         self._tables.append(
             replace(table, note=table.note and f"{table.note} --out writes them all.")
         )
@@ -115,8 +120,9 @@ class Outcome:
     def add_inverse(self, targets: Sequence[float] | None, replicates: int) -> None:
         if targets and not self.failed:
             columns = self.result.inverse_columns(targets, self._level, replicates)
+            what = "probability" if self.result.family == "binomial" else "reading"
             title = (
-                f"{self.result.solution().mean.predictors.names[0]} (x) for each reading (y), with "
+                f"{self.result.solution().mean.predictors.names[0]} (x) for each {what} (y), with "
                 f"{digits.level(self._level)} intervals"
             )
             self._add_listing("inverse", title, columns, 1 + len(self._by))
@@ -140,8 +146,8 @@ class Outcome:
         if isinstance(self.result, Fit):
             columns = self.result.band_columns(source, self._level)
             title = (
-                f"Predicted {self.result.response}, with {digits.level(self._level)} intervals "
-                "for the mean and for a new row"
+                f"Predicted {scatter.response_name(self.result)}, with "
+                f"{digits.level(self._level)} intervals for the mean and for a new row"
             )
         else:
             columns = {"predicted": self.result.predict(source)}

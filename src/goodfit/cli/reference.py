@@ -1,5 +1,6 @@
 """`goodfit models` and `goodfit explain`."""
 
+from goodfit.cli.advice import for_the_shell
 from goodfit.errors import GoodfitError, nearest, unknown
 from goodfit.findings import CATALOGUE, Severity
 from goodfit.glossary import ALIASES, GLOSSARY, SEVERITIES
@@ -51,7 +52,11 @@ def explanation(name: str) -> str:
     word = ALIASES.get(word, word)
     if kind := CATALOGUE.get(word.replace("_", "-")):
         return paragraphs(
-            [f"{kind.code} ({kind.severity})", f"  {kind.meaning}", f"  What to do: {kind.advice}"]
+            [
+                f"{kind.code} ({kind.severity})",
+                f"  {kind.meaning}",
+                f"  What to do: {for_the_shell(kind.advice)}",
+            ]
         )
     if word in (meanings := _meanings()):
         return paragraphs([word, f"  {meanings[word]}"])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from goodfit.cli.options import Scatter
 from goodfit.cli.parsing import check_expression
 from goodfit.errors import GoodfitError, quoted
 
@@ -46,6 +47,28 @@ def baseline(text: str | None) -> float | str | None:
         return float(text or "")
     except ValueError:
         return text and text.removeprefix("`").removesuffix("`")
+
+
+def amount(option: str, text: str | None) -> float | str | None:
+    """A number, or else a column or an expression."""
+    check_expression(option, text)
+    try:
+        return float(text or "")
+    except ValueError:
+        return text
+
+
+def scatter_options(scatter: Scatter) -> dict[str, object]:
+    return {
+        "link": scatter.link,
+        "trials": amount("--trials", scatter.trials),
+        "sigma": amount("--sigma", scatter.sigma),
+    }
+
+
+def names(texts: list[str] | None) -> list[str]:
+    """An option may be repeated, or list its values with commas."""
+    return [name.strip() for text in texts or () for name in text.split(",")]
 
 
 def readings(texts: list[str] | None) -> list[float]:

@@ -7,10 +7,10 @@ from typing import Any
 
 def text(result: Any) -> str:
     """Return the short report, in characters that standard output can show."""
-    from goodfit.report.summaries import summarise
+    from goodfit.report.summaries.unasked import printed
     from goodfit.report.terminal import render
 
-    return render(summarise(result))
+    return render(printed(result))
 
 
 def markdown(columns: Mapping[str, Any]) -> str:

@@ -17,6 +17,10 @@ _IN_ASCII = {
     "≤": "<=",
     "∝": "~",
     "Δ": "delta",
+    "χ": "chi",
+    "σ": "sigma",
+    "½": "1/2",
+    "₀": "0",
 }
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _NOT_IN_XML = "\ufffe\uffff"

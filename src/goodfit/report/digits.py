@@ -39,8 +39,22 @@ def to_error(value: float, error: float) -> str:
     if -7 < last <= 0 and abs(value) < 10.0 ** (last + 15):
         return f"{value:z.{-last}f}"
     if abs(value) < 10.0**last / 2:
-        return "0"
+        return number(value, 2) if abs(value) > 1e-6 * error else "0"
     return number(value, min(max(_decade(value) - last + 1, 1), 15))
+
+
+def limit(value: float, error: float) -> str:
+    """As `to_error`, but with two digits of its own: how far a limit is from zero is its point."""
+    return to_error(value, min(error, abs(value)) if value and error > 0 else error)
+
+
+def with_limits(value: float, error: float, low: float, high: float) -> tuple[str, str, str]:
+    """Return an estimate and its interval, one side of which may be far shorter than the error."""
+    if 0 < error < math.inf:
+        sides = [side for side in (value - low, high - value) if side > 0]
+        error = max(min([error, *sides]), 1e-6 * error)
+    style = limit if low > 0 or high < 0 else to_error
+    return style(value, error), limit(low, error), limit(high, error)
 
 
 def shares(*values: float, places: int = 4) -> list[str]:
@@ -55,6 +69,17 @@ def shares(*values: float, places: int = 4) -> list[str]:
 
 def share(value: float, places: int = 4) -> str:
     return shares(value, places=places)[0]
+
+
+def share_limits(*values: float) -> list[str]:
+    """As `shares`, but a limit near zero is not shown as zero."""
+    texts = zip(values, shares(*values, places=3), strict=True)
+    return [number(value, 2) if _ROUNDING < abs(value) < 0.01 else text for value, text in texts]
+
+
+def proportion(ratio: float) -> str:
+    """Return "25% of" or "1.30 times"."""
+    return f"{percent(ratio)} of" if ratio <= 1 else f"{share(ratio, 2)} times"
 
 
 def weight(value: float) -> str:

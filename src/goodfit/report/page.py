@@ -13,6 +13,7 @@ from goodfit.report.document import Document
 from goodfit.report.methods import methods
 from goodfit.report.reproduction import python_call
 from goodfit.report.summaries import summarise
+from goodfit.report.summaries.unasked import printed
 from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis, is_quick
 from goodfit.version import __version__
 
@@ -41,7 +42,7 @@ def _templates() -> jinja2.Environment:
 
 def fragment(result: Any) -> str:
     """Return the short report, with styles that reach nothing around it."""
-    return _templates().get_template("fragment.html").render(document=summarise(result))
+    return _templates().get_template("fragment.html").render(document=printed(result))
 
 
 def write_report(

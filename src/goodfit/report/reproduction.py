@@ -42,12 +42,22 @@ def _spelt(value: Any) -> Any:
     return None if isinstance(value, float) and math.isinf(value) else value
 
 
+def _listed(family: Any) -> Any:
+    return list(family) if isinstance(family, tuple) else family
+
+
 def _call(spec: Spec) -> _Code:
     if isinstance(spec.model, Spec):
         start, is_method = f"{_call(spec.model)}{spec.verb}", spec.verb == ".cross_validate"
         return _with_arguments(start, **dict(spec.options)) if is_method else _Code(start)
     model, (weights, by, cluster, sigma, trials) = spec.model, spec.roles
     if isinstance(model, tuple):
+        if isinstance(spec.family, tuple):
+            # Each model string is listed once for each family, which the call does again.
+            model = {
+                name if isinstance(item, Spec) else name.rpartition(" [")[0]: item
+                for name, item in model
+            }.items()
         plain = all(name == item and not isinstance(item, Passed) for name, item in model)
         model = [name for name, _ in model] if plain else dict(model)
     order = {"gf.fit": [model], "gf.ols": [model, spec.y]}.get(spec.verb, [spec.y, model])
@@ -56,7 +66,7 @@ def _call(spec: Spec) -> _Code:
         *order,
         _Code("data") if spec.with_data else None,
         **dict(spec.options),
-        family=None if spec.family == "gaussian" else spec.family,
+        family=None if spec.family == "gaussian" else _listed(spec.family),
         link=spec.link,
         trials=trials,
         sigma=sigma,

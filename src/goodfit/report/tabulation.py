@@ -10,7 +10,8 @@ from goodfit.report.document import Table
 from goodfit.results.frames import as_list
 
 _SHARES = ("r2", "pearson_r", "ess_ratio", "explained_variance", "partial_r2", "share")
-_ESTIMATES = ("estimate", "low", "high", "predicted", "prediction_low", "prediction_high")
+_LIMITS = ("low", "high", "prediction_low", "prediction_high")
+_ESTIMATES = ("estimate", "predicted", *_LIMITS)
 
 
 def label(key: Any) -> str:
@@ -27,7 +28,7 @@ def _style(name: str) -> Callable[[float], str]:
         return digits.share
     if name == "std_error" or name.startswith("se_"):
         return lambda value: digits.number(value, 2)
-    if "p_value" in name:
+    if "p_value" in name or name == "chi2_p":
         return digits.p_value
     if name in ("loglik", "aic", "aicc", "bic"):
         return digits.fixed
@@ -51,6 +52,15 @@ def cell(name: str, value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def _to_errors(name: str, values: Mapping[str, list[Any]], errors: list[float]) -> list[str]:
+    centre = next((other for other in ("estimate", "predicted") if other in values), None)
+    trio = [centre, "low", "high"]
+    if centre and name in trio and "low" in values:
+        rows = map(digits.with_limits, values[centre], errors, values["low"], values["high"])
+        return [row[trio.index(name)] for row in rows]
+    return list(map(digits.limit if name in _LIMITS else digits.to_error, values[name], errors))
+
+
 def table_of(
     title: str, header: Sequence[str], rows: Iterable[Sequence[str]], sides: str, note: str = ""
 ) -> Table:
@@ -69,7 +79,7 @@ def tabulate(
         if place < keys or isinstance(columns[name], Labels):
             cells[name] = ["" if value is None else label(value) for value in column]
         elif errors := values.get(_error_column(name, values)):
-            cells[name] = list(map(digits.to_error, column, errors))
+            cells[name] = _to_errors(name, values, errors)
         else:
             cells[name] = [cell(name, value) for value in column]
     sides = "".join(

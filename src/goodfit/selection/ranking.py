@@ -9,6 +9,7 @@ import numpy as np
 from goodfit.arrays import Bools, Floats, Ints, anywhere
 from goodfit.data.labels import Labels
 from goodfit.errors import GoodfitError
+from goodfit.families.normal import KNOWN_ERRORS
 from goodfit.frozen import lazy
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
@@ -187,5 +188,7 @@ class Ranking:
         columns |= {name: self.column(name) for name in ("sigma", "rmse", "r2", "r2_adjusted")}
         if any(t.deviances for t in self.moments):
             columns["r2_deviance"] = self.column("r2_deviance")
+        if any(t.family == KNOWN_ERRORS for t in self.moments):
+            columns |= {name: self.column(name) for name in ("chi2", "chi2_reduced", "chi2_p")}
         models = Labels(self.order.ravel(), np.array(self.names, object))
         return {"model": models} | {name: arranged(values) for name, values in columns.items()}

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.plots import lettering
 from goodfit.report.plots.canvas import BLUE, GREEN, GREY, INK, RED, Canvas
+from goodfit.report.summaries.families import is_share_of_deviance
 from goodfit.results.comparison import Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.predictions import PredictionComparison
@@ -59,6 +60,23 @@ def decomposition(result: Fit | Score, canvas: Canvas) -> None:
     else:
         total = digits.share(result.ess_ratio + result.fvu, 3)
         canvas.title(f"ess + rss is {total} times tss: R² is not a share of variance")
+
+
+def deviances(result: Fit | Score, canvas: Canvas) -> None:
+    adds_up = is_share_of_deviance(result)
+    cross = 0.0 if adds_up else result.deviance_cross_term / result.null_deviance
+    steps = {
+        "explained deviance": result.r2_deviance - cross,
+        "+ residual deviance": 1 - result.r2_deviance,
+        "+ cross term": cross,
+        "= null deviance": 1.0,
+    }
+    unit = f"share of the deviance of {scatter.null_model(result)}"
+    _waterfall(canvas, steps, [BLUE, GREEN, RED, GREY], unit)
+    if adds_up:
+        canvas.title("The deviances add up: r2_deviance is a share")
+    else:
+        canvas.title("The deviances need a cross term: r2_deviance is not a share")
 
 
 def losses(result: Fit | Score, canvas: Canvas) -> None:

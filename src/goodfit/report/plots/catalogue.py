@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from goodfit.errors import GoodfitError
+from goodfit.report import scatter
 from goodfit.report.plots import bars, curves, groups, single_views
 from goodfit.report.plots.abscissa import common_predictor
 from goodfit.report.plots.canvas import COLOURS, Canvas
@@ -74,7 +75,8 @@ def _grouped_predictions(result: GroupedPredictionComparison) -> Views:
 
 
 def _ranked(result: Any) -> View:
-    return View(partial(groups.ranking, result), "Each group's R², from best to worst.")
+    caption = f"Each group's {scatter.headline(result)[0]}, from best to worst."
+    return View(partial(groups.ranking, result), caption)
 
 
 def _grouped_score(result: GroupedScore | ColumnScores) -> tuple[Views, str | None]:
@@ -119,6 +121,8 @@ def _shared_column(fits: Mapping[str, Any]) -> str | None:
     solutions = [fit.solution() for fit in fits.values()]
     responses = {s.response.name: s.response.columns for s in solutions}
     comparable = len(responses) == 1 or all(len(columns) == 1 for columns in responses.values())
+    # With trials a curve is of proportions, and without them of counts.
+    comparable &= len({solution.rows.selection.trials is None for solution in solutions}) == 1
     if not comparable or any(solution.mean.predictors.labels for solution in solutions):
         return None
     return common_predictor(solutions)

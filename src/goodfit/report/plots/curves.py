@@ -10,16 +10,17 @@ from goodfit.arrays import Floats, Ints
 from goodfit.data.chunk import Chunk
 from goodfit.data.numbers import as_floats
 from goodfit.errors import GoodfitError
+from goodfit.families.observations import trials_of
 from goodfit.inference.bands import Bands, bands, measured_column, original_scale
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.plots import marks
 from goodfit.report.plots.abscissa import Abscissa
 from goodfit.report.plots.canvas import BLUE, COLOURS, DASHES, INK, MARKERS, Canvas
 from goodfit.report.plots.lettering import name_axes, name_rows
+from goodfit.report.plots.marks import Entries
+from goodfit.report.plots.rows import annotate, ring
 from goodfit.report.plots.scene import MOST_ROWS, Scene
 from goodfit.solvers.solution import Solution
-
-Entries = list[tuple[Any, str]]
 
 
 class Series(NamedTuple):
@@ -58,8 +59,11 @@ def _frame_data(ax: Axes, y: Floats) -> None:
         ax.set_ylim(max(low, y.min() - reach), min(high, y.max() + reach))
 
 
-def _can_weigh_new_rows(solution: Solution) -> bool:
-    """Weights that came as a column say nothing about the scatter between the rows."""
+def _has_prediction_band(scene: Scene) -> bool:
+    """Weights or trials that came as a column say nothing about the scatter between the rows."""
+    solution = scene.solution
+    if scatter.is_yes_or_no(scene.result) or np.ptp(trials_of(scene.chunk)):
+        return False
     rule = solution.rows.selection.weights
     known = {*solution.mean.predictors.values, *solution.response.columns}
     return rule is None or known.issuperset(rule.columns)
@@ -84,6 +88,7 @@ def draw_series(
     ax: Axes, strip: Axes | None, axis: Abscissa, series: Sequence[Series], level: float
 ) -> Entries:
     entries: Entries = []
+    notes: dict[str, Any] = {}
     alone = len(series) == 1
     for (name, scene, rows), colour, dash, marker in zip(
         series, COLOURS, DASHES, MARKERS, strict=False
@@ -93,11 +98,14 @@ def draw_series(
         step = 1 if alone else -(-len(rows) // marks.MOST_DOTS)
         shown = rows[::step]
         handle = marks.dots(ax, x[::step], scene.observed[shown], ink, marker)
+        added = annotate(ax, scene, x[::step], shown, ink, alone)
+        notes |= {label: mark for mark, label in added}
         if not scene.solved:
             entries.append((handle, "observed" if alone else f"{name} (no fit)"))
             continue
         if strip:
             marks.dots(strip, x[::step], scene.residuals[shown], ink, marker)
+            ring(strip, scene, x[::step], scene.residuals[shown], shown)
         if scene.no_effect:
             # Its curve and bands would be arbitrary.
             entries.append((handle, "observed" if alone else f"{name} (no effect)"))
@@ -105,13 +113,18 @@ def draw_series(
         places, new = _along(ax, axis, scene.solution, x, scene.chunk, rows[0])
         found = bands(scene.solution, new, level)
         (line,) = ax.plot(places, found.predicted, color=colour, linestyle=dash, zorder=3)
-        ribbons = _ribbons(ax, places, found, colour, alone and _can_weigh_new_rows(scene.solution))
+        ribbons = _ribbons(ax, places, found, colour, alone and _has_prediction_band(scene))
         if alone:
             entries += [(handle, marks.rows_name(handle, scene.result.n)), (line, "fit"), *ribbons]
         else:
             entries.append(((handle, line), name))
-    _frame_data(ax, np.concatenate([scene.observed[rows] for _, scene, rows in series]))
-    return entries
+    _frame_data(ax, np.concatenate([_extent(scene, rows) for _, scene, rows in series]))
+    return entries + [(mark, label) for label, mark in notes.items()]
+
+
+def _extent(scene: Scene, rows: Any = slice(None)) -> Floats:
+    y, errors = scene.observed[rows], scene.errors
+    return y if errors is None else np.concatenate([y - errors[rows], y + errors[rows]])
 
 
 def fit(series: Sequence[Series], column: str, title: str, canvas: Canvas) -> None:
@@ -122,7 +135,7 @@ def fit(series: Sequence[Series], column: str, title: str, canvas: Canvas) -> No
     axis.set_scale(ax)
     canvas.legend(draw_series(ax, strip, axis, series, canvas.level))
     canvas.title(title)
-    name_axes(ax, y=scenes[0].result.response)
+    name_axes(ax, y=scenes[0].response)
     name_axes(strip or ax, x=column)
     if strip:
         marks.zero_line(strip)
@@ -137,6 +150,9 @@ def levels(scene: Scene, title: str, canvas: Canvas) -> None:
         places[cell.rows] = place
     jitter = np.random.default_rng(0).uniform(-0.28, -0.06, len(places))
     handle = marks.dots(ax, scene.observed, places + jitter)
+    added = ring(ax, scene, scene.observed, places + jitter)
+    if (errors := scene.errors) is not None:
+        added += marks.error_bars(ax, scene.observed, places + jitter, errors, across=True)
     firsts = scene.chunk.take(np.array([cell.rows[0] for cell in cells]))
     found = bands(solution, firsts, canvas.level)
     means = ax.errorbar(
@@ -147,10 +163,10 @@ def levels(scene: Scene, title: str, canvas: Canvas) -> None:
         color=BLUE,
     )
     name_rows(ax, [cell.name for cell in cells])
-    name_axes(ax, scene.result.response, ", ".join(solution.mean.predictors.labels), 24)
+    name_axes(ax, scene.response, ", ".join(solution.mean.predictors.labels), 24)
     canvas.title(title)
     fitted = f"fit, {digits.level(canvas.level)} interval"
-    canvas.legend([(handle, marks.rows_name(handle, scene.result.n)), (means, fitted)])
+    canvas.legend([(handle, marks.rows_name(handle, scene.result.n)), (means, fitted), *added])
 
 
 class Rivals(NamedTuple):
@@ -164,7 +180,7 @@ class Rivals(NamedTuple):
     @property
     def response(self) -> str:
         own = self.scene.solution
-        return own.response.name if self.same_scale else measured_column(own)
+        return self.scene.response if self.same_scale else measured_column(own)
 
 
 def draw_rivals(ax: Axes, axis: Abscissa, rivals: Rivals, from_zero: bool = False) -> Entries:
@@ -172,6 +188,7 @@ def draw_rivals(ax: Axes, axis: Abscissa, rivals: Rivals, from_zero: bool = Fals
     x = axis.values(scene.chunk)
     y = scene.observed if rivals.same_scale else as_floats(scene.chunk.values[rivals.response])
     marks.dots(ax, x, y)
+    added = annotate(ax, scene, x) if rivals.same_scale else []
     span = np.append(x, 0.0) if from_zero else x
     styles = zip(rivals.solutions.items(), COLOURS, DASHES, strict=False)
     for place, ((name, solution), colour, dash) in enumerate(styles):
@@ -183,8 +200,8 @@ def draw_rivals(ax: Axes, axis: Abscissa, rivals: Rivals, from_zero: bool = Fals
         (line,) = ax.plot(places, f, color=colour, linestyle=dash, zorder=4 - place / 10)
         entries.append((line, name))
     if not from_zero:
-        _frame_data(ax, y)
-    return entries
+        _frame_data(ax, _extent(scene) if rivals.same_scale else y)
+    return entries + added
 
 
 def overlaid(

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from goodfit.arrays import Floats, Ints
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.plots import bars, curves, marks, residuals
 from goodfit.report.plots.abscissa import Abscissa
 from goodfit.report.plots.canvas import BLUE, COLOURS, DASHES, GREY, MARKERS, RED, Canvas
@@ -32,15 +32,16 @@ def name_at(result: Grouped[Any], place: int) -> str:
 
 def ranking(result: Any, canvas: Canvas) -> None:
     """One hopeless group must not squeeze the rest, so the axis stops at -1 if most are above."""
-    order = _best_first(result.r2)
-    r2 = result.r2[order]
+    measure, values = scatter.headline(result)
+    order = _best_first(values)
+    r2 = values[order]
     defined = int(np.isfinite(r2).sum())
     squeezed = 2 * (r2 >= _FLOOR).sum() > defined and (r2 < 2 * _FLOOR).any()
     floor = _FLOOR if squeezed else -np.inf
-    title = f"R² by {', '.join(result.by)}"
+    title = f"{measure} by {', '.join(result.by)}"
     if len(order) <= bars.MOST_ROWS:
         names = [name_at(result, place) for place in order]
-        ax = bars.labelled_rows(canvas, names, [digits.share(value, 3) for value in r2], "R²")
+        ax = bars.labelled_rows(canvas, names, [digits.share(value, 3) for value in r2], measure)
         ax.grid(axis="y", color="#e4e4e4")
         ax.plot(np.where(r2 < floor, np.nan, r2), range(len(r2)), "o", color=BLUE)
         below = np.flatnonzero(r2 < floor)
@@ -55,7 +56,7 @@ def ranking(result: Any, canvas: Canvas) -> None:
         (clipped,) = ax.plot(below + 1, np.full(len(below), floor), "v", color=RED)
         if (r2 < 0).any():
             marks.zero_line(ax)
-        name_axes(ax, f"rank among {len(r2):,} groups", "R²")
+        name_axes(ax, f"rank among {len(r2):,} groups", measure)
         if defined:
             _name_lowest(ax, result, order[:defined][::-1][:3])
         title += f" (undefined for {len(r2) - defined:,})" * (defined < len(r2))
@@ -66,9 +67,8 @@ def ranking(result: Any, canvas: Canvas) -> None:
 def _name_lowest(ax: Axes, result: Any, places: Ints) -> None:
     """The ranks fall from left to right, which leaves the lower left corner free."""
     names = told_apart([name_at(result, place) for place in places], 24)
-    lines = [
-        f"{name}: {digits.share(result.r2[p], 3)}" for name, p in zip(names, places, strict=True)
-    ]
+    r2 = scatter.headline(result)[1]
+    lines = [f"{name}: {digits.share(r2[p], 3)}" for name, p in zip(names, places, strict=True)]
     ax.text(0.03, 0.04, "\n".join(["Lowest", *lines]), transform=ax.transAxes, size=9, **LITERAL)
 
 
@@ -94,8 +94,9 @@ def shown_places(result: Any) -> tuple[Sequence[int], str]:
     if not hasattr(result, "r2"):
         return range(MOST_PANELS), f"by {by}: the first {MOST_PANELS} of {count:,}"
     ranks = np.linspace(0, count - 1, MOST_PANELS).round().astype(int)
-    phrase = f"by {by}: {MOST_PANELS} of {count:,}, evenly spaced from best R² to worst"
-    return _best_first(result.r2)[ranks].tolist(), phrase
+    measure, r2 = scatter.headline(result)
+    phrase = f"by {by}: {MOST_PANELS} of {count:,}, evenly spaced from best {measure} to worst"
+    return _best_first(r2)[ranks].tolist(), phrase
 
 
 def _frame(panels: Sequence[Axes], titles: Mapping[str, str], x: str, y: str) -> None:
@@ -117,7 +118,8 @@ def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canva
     titles = {}
     for ax, (name, scene) in zip(panels, scenes.items(), strict=True):
         solved = not scene.why_no_rows and scene.solved
-        detail = f"R² {digits.share(scene.result.r2, 3)}" if solved else "no fit"
+        measure, r2 = scatter.headline(scene.result)
+        detail = f"{measure} {digits.share(r2, 3)}" if solved else "no fit"
         titles[name] = "no effect" if scene.no_effect else detail
         if axis and not scene.why_no_rows:
             axis.set_scale(ax, 3)
@@ -130,7 +132,7 @@ def multiples(scenes: Mapping[str, Scene], column: str | None, title: str, canva
     first = filled[0]
     given = not first.solution.is_fitted
     across = column or ("predicted" if given else residuals.predicted_name(first))
-    _frame(panels, titles, across, first.result.response)
+    _frame(panels, titles, across, first.response)
     canvas.title(title)
 
 

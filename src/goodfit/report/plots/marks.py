@@ -9,9 +9,13 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.patches import Patch
 
 from goodfit.arrays import Floats, Ints
-from goodfit.report.plots.canvas import GREY, INK
+from goodfit.report.plots.canvas import GREEN, GREY, INK, RED
+
+Entries = list[tuple[Any, str]]
 
 MOST_DOTS = 5_000
+_MOST_BARS = 1_000
+_LEAST_BIN, _MOST_BINS = 8, 10
 _BINS_PER_INCH = 26
 # The palest shade is still plain to see, because one row may be an outlier.
 _SHADES = LinearSegmentedColormap.from_list("rows", ["#cfcfcf", "#707070"])
@@ -26,6 +30,36 @@ def dots(ax: Axes, x: Floats, y: Floats, colour: str = INK, marker: str = "o") -
     size, alpha = (20, 0.8) if len(x) <= 100 else (10, 0.55) if len(x) <= 1000 else (5, 0.35)
     style: dict[str, Any] = {"marker": marker, "linewidths": 0, "rasterized": len(x) > 1000}
     return ax.scatter(x, y, size, colour, alpha=alpha, zorder=2.5, **style)
+
+
+def error_bars(
+    ax: Axes, x: Floats, y: Floats, errors: Floats, colour: str = INK, across: bool = False
+) -> Entries:
+    if len(x) > _MOST_BARS:
+        return []
+    sizes: dict[str, Any] = {"xerr" if across else "yerr": errors}
+    bars = ax.errorbar(x, y, fmt="none", ecolor=colour, elinewidth=0.8, alpha=0.7, **sizes)
+    return [(bars, "± σ")]
+
+
+def rings(ax: Axes, x: Floats, y: Floats) -> Entries:
+    """Mark the rows that a robust fit discounts."""
+    if not len(x):
+        return []
+    step = -(-len(x) // MOST_DOTS)
+    handle = ax.scatter(x[::step], y[::step], 70, facecolors="none", edgecolors=RED, zorder=3)
+    return [(handle, "discounted")]
+
+
+def proportions(ax: Axes, x: Floats, y: Floats) -> Entries:
+    """Two rows of dots, at 0 and 1, cannot be held against a curve; their local means can."""
+    if (count := min(len(x) // _LEAST_BIN, _MOST_BINS)) < 2:
+        return []
+    edges = np.quantile(x, np.arange(1, count) / count)
+    bins = np.unique(np.searchsorted(edges, x), return_inverse=True)[1]
+    places, shares = (np.bincount(bins, values) / np.bincount(bins) for values in (x, y))
+    (handle,) = ax.plot(places, shares, "s", color=GREEN, markersize=5, zorder=3.5)
+    return [(handle, "binned proportion")]
 
 
 def _density(ax: Axes, x: Floats, y: Floats) -> Patch:

@@ -10,6 +10,7 @@ from goodfit.families.distributions import normal_quantile
 from goodfit.report.plots import marks
 from goodfit.report.plots.canvas import BLUE, RED, Canvas
 from goodfit.report.plots.lettering import LITERAL, fitted, name_axes, remark
+from goodfit.report.plots.rows import annotate, ring
 from goodfit.report.plots.scene import Scene
 
 _MOST_QUANTILES = 900
@@ -17,32 +18,35 @@ _MOST_QUANTILES = 900
 
 def predicted_name(scene: Scene) -> str:
     result = scene.result
-    return result.model if not scene.solution.is_fitted else f"fitted {result.response}"
+    return result.model if not scene.solution.is_fitted else f"fitted {scene.response}"
 
 
 def draw_observed(ax: Axes, scene: Scene) -> list[tuple[object, str]]:
     handle = marks.dots(ax, scene.predicted, scene.observed)
+    added = annotate(ax, scene, scene.predicted)
     both = np.concatenate([scene.predicted, scene.observed])
     ends = [both.min(), both.max()]
     (line,) = ax.plot(ends, ends, color=BLUE, linewidth=1.2, zorder=3)
-    return [(handle, marks.rows_name(handle, scene.result.n)), (line, "perfect prediction")]
+    return [(handle, marks.rows_name(handle, scene.result.n)), (line, "perfect prediction"), *added]
 
 
 def observed(scene: Scene, title: str, canvas: Canvas) -> None:
     ax = canvas.axes(4.8)
     canvas.legend(draw_observed(ax, scene))
     canvas.title(title)
-    name_axes(ax, predicted_name(scene), scene.result.response)
+    name_axes(ax, predicted_name(scene), scene.response)
 
 
 def _against_fitted(ax: Axes, scene: Scene) -> None:
     marks.dots(ax, scene.predicted, scene.residuals)
+    ring(ax, scene, scene.predicted, scene.residuals)
     marks.zero_line(ax)
     name_axes(ax, predicted_name(scene), scene.residual_name, 20)
 
 
 def _quantiles(ax: Axes, scene: Scene) -> None:
-    ordered = np.sort(scene.residuals[scene.fair])
+    rows = np.flatnonzero(scene.fair)[np.argsort(scene.residuals[scene.fair])]
+    ordered = scene.residuals[rows]
     normal = normal_quantile((np.arange(len(ordered)) + 0.5) / len(ordered))
     shown = np.arange(len(ordered))
     if len(ordered) > _MOST_QUANTILES:
@@ -50,6 +54,7 @@ def _quantiles(ax: Axes, scene: Scene) -> None:
         steps = np.linspace(normal[0], normal[-1], _MOST_QUANTILES)
         shown = np.unique(np.searchsorted(normal, steps))
     marks.dots(ax, normal[shown], ordered[shown])
+    ring(ax, scene, normal[shown], ordered[shown], rows[shown])
     if len(ordered) > 1:
         ends = normal[[0, -1]]
         (x1, x3), (y1, y3) = np.quantile([normal, ordered], [0.25, 0.75], axis=1).T
@@ -59,12 +64,14 @@ def _quantiles(ax: Axes, scene: Scene) -> None:
 
 def _spread(ax: Axes, scene: Scene) -> None:
     marks.dots(ax, scene.predicted, np.abs(scene.residuals))
+    ring(ax, scene, scene.predicted, np.abs(scene.residuals))
     marks.zero_line(ax)
     name_axes(ax, predicted_name(scene), f"|{scene.residual_name}|", 20)
 
 
 def _in_order(ax: Axes, scene: Scene) -> None:
     marks.dots(ax, scene.places, scene.residuals[scene.fair])
+    ring(ax, scene, scene.places, scene.residuals[scene.fair], scene.fair)
     marks.zero_line(ax)
     ax.locator_params(axis="x", integer=True)
     name_axes(ax, "rows, in the order given", scene.residual_name, 20)
@@ -107,13 +114,20 @@ CHECKS = {
 
 
 def checks_for(scene: Scene) -> list[str]:
-    given = not scene.solution.is_fitted
-    return [name for name in CHECKS if not (given and name == "leverage")]
+    # A discounted row has little pull on the fit, whatever its Cook's distance would say.
+    pulls = scene.solution.is_fitted and not scene.solution.family.least_weight
+    offered = {"leverage": pulls, "qq": scene.should_be_normal}
+    return [name for name in CHECKS if offered.get(name, True)]
+
+
+def _title(scene: Scene) -> str:
+    rings = " (rings: discounted rows)" * bool(scene.discounted.any())
+    return f"Residuals of {scene.result.model}{rings}"
 
 
 def single(scene: Scene, name: str, canvas: Canvas) -> None:
     CHECKS[name].draw(canvas.axes(), scene)
-    canvas.title(f"Residuals of {scene.result.model}")
+    canvas.title(_title(scene))
 
 
 def panel(scene: Scene, canvas: Canvas, drifts: bool = False) -> None:
@@ -122,8 +136,9 @@ def panel(scene: Scene, canvas: Canvas, drifts: bool = False) -> None:
         single(scene, "residuals", canvas)
         return
     names = checks_for(scene)
-    for ax, name in zip(canvas.grid(4), [*names[:3], names[-1 if drifts else 3]], strict=True):
+    names = [*names[:3], names[-1]] if drifts and names[4:] else names[:4]
+    for ax, name in zip(canvas.grid(len(names)), names, strict=True):
         CHECKS[name].draw(ax, scene)
         ax.set_title(CHECKS[name].title, size=10)
         ax.locator_params(nbins=5)
-    canvas.title(f"Residuals of {scene.result.model}")
+    canvas.title(_title(scene))

@@ -13,6 +13,7 @@ from goodfit.errors import GoodfitError
 from goodfit.findings import NO_EFFECT
 from goodfit.frozen import lazy
 from goodfit.inference.influence import Influence, influence
+from goodfit.report import scatter
 from goodfit.report.plots.lettering import key_name
 from goodfit.results.fit import Fit
 from goodfit.results.score import Score
@@ -89,14 +90,52 @@ class Scene:
     def predicted(self) -> Floats:
         return self.solution.predict(self.chunk)
 
+    @property
+    def response(self) -> str:
+        return scatter.response_name(self.result)
+
+    @property
+    def has_quantiles(self) -> bool:
+        """Rates, and amounts of an unknown shape, have no distribution to place a row in."""
+        sums = self.result.moments.deviances
+        if sums is None or self.solution.family.is_least_squares:
+            return False
+        return bool(np.isfinite(sums.loglik[0]) and not sums.outside[0])
+
+    @property
+    def should_be_normal(self) -> bool:
+        return self.has_quantiles or self.solution.family.is_least_squares
+
     @lazy
     def residuals(self) -> Floats:
-        """Weighted, so that a good fit's have one spread throughout."""
-        return self.solution.pearson_residuals(self.chunk)
+        """On a scale where a good fit's have one spread throughout."""
+        if self.has_quantiles:
+            return self.solution.quantile_residuals(self.chunk)
+        with np.errstate(all="ignore"):
+            return self.solution.pearson_residuals(self.chunk)
 
     @property
     def residual_name(self) -> str:
+        if not self.solution.family.is_least_squares:
+            return "quantile residual" if self.has_quantiles else "Pearson residual"
+        if scatter.has_known_errors(self.result):
+            return "residual / σ"
         return "residual × √weight" if self.result.weights else "residual"
+
+    @property
+    def errors(self) -> Floats | None:
+        """Each row's standard deviation, if it was given."""
+        weights = self.chunk.weights
+        return (
+            weights**-0.5 if scatter.has_known_errors(self.result) and weights is not None else None
+        )
+
+    @lazy
+    def discounted(self) -> Bools:
+        """The rows that Student's t all but leaves out."""
+        if not ((least := self.solution.family.least_weight) and self.solved):
+            return np.zeros(len(self.chunk), bool)
+        return self.solution.terms("deviance_weight/w", self.chunk) < least
 
     @lazy
     def influence(self) -> Influence:
@@ -123,5 +162,5 @@ def _thinned(solution: Solution, share: float, chunk: Chunk) -> tuple[Chunk, Chu
 def _worst(solution: Solution, chunk: Chunk) -> Chunk:
     if len(chunk) <= _WORST_ROWS:
         return chunk
-    sizes = np.abs(solution.pearson_residuals(chunk))
+    sizes = np.abs(solution.weighted(solution.residuals(chunk), chunk))
     return chunk.take(np.argpartition(sizes, -_WORST_ROWS)[-_WORST_ROWS:])

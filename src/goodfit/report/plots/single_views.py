@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.plots import bars, curves, residuals
 from goodfit.report.plots.abscissa import common_predictor
 from goodfit.report.plots.canvas import COLOURS, Canvas
@@ -13,6 +13,7 @@ from goodfit.report.plots.lettering import name_axes
 from goodfit.report.plots.marks import dots
 from goodfit.report.plots.scene import Scene
 from goodfit.report.plots.view import View, Views
+from goodfit.report.summaries.families import is_share_of_deviance
 from goodfit.results.fit import Fit
 from goodfit.results.score import Score
 from goodfit.solvers.linear.solution import LinearSolution
@@ -30,21 +31,32 @@ def views(scene: Scene) -> Views:
         alone = View(partial(_response_alone, scene), "The observed values; there is no fit.")
         return _of_model(scene) or {"observed": alone}
     found = _of_model(scene)
-    title = f"{result.model}: R² = {digits.share(result.r2)}"
+    name, r2 = scatter.headline(result)
+    title = f"{result.model}: {name} = {digits.share(r2)}"
     caption = "Observed against predicted values. Perfect predictions would lie on the line."
     found["observed"] = View(partial(residuals.observed, scene, title), "" if found else caption)
     found |= residual_views(scene) | _of_sums(result)
-    if isinstance(result, Fit) and isinstance(scene.solution, LinearSolution):
+    if (
+        isinstance(result, Fit)
+        and isinstance(scene.solution, LinearSolution)
+        and scene.solution.is_linear
+    ):
         found |= _of_linear(scene, result, scene.solution)
     return found
 
 
 def residual_views(scene: Scene, drifts: bool = False) -> Views:
     found = {n: View(partial(residuals.single, scene, n)) for n in residuals.checks_for(scene)}
-    caption = (
-        "The residuals, observed minus predicted. A good model leaves no pattern and an even "
-        "spread, and its normal quantiles follow the line."
-    )
+    what = "The residuals, observed minus predicted."
+    if scene.has_quantiles:
+        what = "Quantile residuals: each row's place in its fitted distribution, on a normal scale."
+        what += " Ties are spread at random, with a fixed seed." * scene.solution.family.is_discrete
+    elif not scene.should_be_normal:
+        what = (
+            "Pearson residuals: observed minus predicted, over the root of the variance function."
+        )
+    line = ", and its normal quantiles follow the line" * scene.should_be_normal
+    caption = f"{what} A good model leaves no pattern and an even spread{line}."
     return found | {"residuals": View(partial(residuals.panel, scene, drifts=drifts), caption)}
 
 
@@ -69,12 +81,18 @@ def _of_model(scene: Scene) -> Views:
 def _response_alone(scene: Scene, canvas: Canvas) -> None:
     ax = canvas.axes()
     dots(ax, scene.places, scene.observed)
-    name_axes(ax, "rows, in the order given", scene.result.response)
+    name_axes(ax, "rows, in the order given", scene.response)
     canvas.title(f"{scene.result.model} (no fit)")
 
 
 def _of_sums(result: Fit | Score) -> Views:
-    if not math.isfinite(result.r2):
+    if scatter.goes_by_deviance(result) and math.isfinite(result.r2_deviance):
+        parts = (
+            "The explained and residual deviances make up the null one only with the cross term."
+        )
+        caption = "" if is_share_of_deviance(result) else parts
+        return {"decomposition": View(partial(bars.deviances, result), caption)}
+    if not (math.isfinite(result.r2) and scatter.family_of(result).is_least_squares):
         return {}
     # Where the sums add up, neither picture says more than R² does.
     telling = not result.decomposes

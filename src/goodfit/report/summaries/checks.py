@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from goodfit import findings as kinds
 from goodfit.errors import counted, listed
 from goodfit.report import digits
 from goodfit.report.document import Document, Table
@@ -10,6 +11,7 @@ from goodfit.report.tabulation import table_of
 from goodfit.results.diagnosis import Diagnosis, GroupedDiagnosis
 
 _NONE_RUN = "No residual check could be run."
+_TOO_WIDE = kinds.CHI_SQUARE.code, kinds.OVERDISPERSION.code
 
 
 def _group_sentence(result: GroupedDiagnosis) -> str:
@@ -33,9 +35,9 @@ def check_sentence(result: Diagnosis | GroupedDiagnosis | None) -> str:
     if not ran:
         return _NONE_RUN
     others = len(result.checks) - len(ran)
-    return (
-        f"The residuals pass {counted(len(ran), 'check')}{f' ({others} not run)' * (others > 0)}."
-    )
+    passed = f"pass {counted(len(ran), 'check')}{f' ({others} not run)' * (others > 0)}"
+    too_wide = any(finding.code in _TOO_WIDE for finding in result.findings)
+    return f"{'Apart from their size, the' if too_wide else 'The'} residuals {passed}."
 
 
 def _count_table(result: GroupedDiagnosis) -> Table:

@@ -3,7 +3,7 @@
 from goodfit import findings as kinds
 from goodfit.report import digits
 from goodfit.report.document import Table
-from goodfit.report.summaries.comparisons import nested_table, ranking_table
+from goodfit.report.summaries.comparisons import dissent, nested_table, ranking_table
 from goodfit.report.summaries.detail import Detail
 from goodfit.report.tabulation import table_of
 from goodfit.results.comparison import Comparison
@@ -12,12 +12,17 @@ from goodfit.results.score import Score
 
 def shared_or_separate(result: Comparison, detail: Detail) -> tuple[str, list[Table]]:
     """The comparison's models are called "shared" and "separate"."""
+    close = any(finding.code == kinds.TOO_CLOSE.code for finding in result.ranking_findings)
+    lead = digits.fixed(result.deltas[result.ranking[1]], 1)
     if result.best is None:
         sentence = "Sharing could not be compared with separate fits."
-    elif any(finding.code == kinds.TOO_CLOSE.code for finding in result.ranking_findings):
+    elif clause := dissent(result, result.ranking[1], close):
+        ranked = "cannot tell shared values from separate ones"
+        ranked = ranked if close else f"favours {result.best} values by {lead}"
+        sentence = f"AICc {ranked}, but {clause}."
+    elif close:
         sentence = "The data cannot tell shared values from separate ones."
     else:
-        lead = digits.fixed(result.deltas[result.ranking[1]], 1)
         sentence = f"The data favour {result.best} values, by {lead} in AICc."
     tables = ranking_table(result, detail), nested_table(result, detail)
     return sentence, [table for table in tables if table.rows]
@@ -37,5 +42,5 @@ def validation_table(held_out: Score) -> Table:
 
 def bootstrap_table(limits: tuple[float, float], level: float, resamples: int) -> Table:
     header = "bootstrap", f"{digits.level(level)} low", "high", "resamples"
-    row = "R²", *digits.shares(*limits, places=3), digits.count(resamples)
+    row = "R²", *digits.share_limits(*limits), digits.count(resamples)
     return table_of("Bootstrap", header, [row], "<>")

@@ -8,12 +8,20 @@ import numpy as np
 from goodfit import findings as kinds
 from goodfit.errors import counted, listed
 from goodfit.findings import Severity
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.document import Document, Table
+from goodfit.report.summaries import families
 from goodfit.report.summaries.checks import check_sentence
+from goodfit.report.summaries.comparisons import common_family
 from goodfit.report.summaries.detail import Detail
 from goodfit.report.summaries.fits import names_sentence
-from goodfit.report.summaries.scores import measure_table, r2_sentence, rows_phrase
+from goodfit.report.summaries.scores import (
+    family_sentence,
+    measure_table,
+    r2_sentence,
+    rows_phrase,
+    weights_phrase,
+)
 from goodfit.report.tabulation import cell, label, table_of
 from goodfit.results.frames import as_list
 from goodfit.results.grouped import Grouped
@@ -24,6 +32,7 @@ from goodfit.selection.ranking import CRITERION_NAMES
 
 _ALL_SHOWN, _WORST_SHOWN = 12, 5
 _MOST_PARAMETERS = 6
+_HEADINGS = {"r2": "R²", "chi2_reduced": "reduced χ²", "chi2_p": "p of χ²"}
 
 
 def _flagged(result: Grouped[Any], counts: Callable[[kinds.Kind], bool]) -> Any:
@@ -77,7 +86,7 @@ def group_table(
 
 def picked(columns: Mapping[str, Any], places: Any) -> dict[str, list[str]]:
     return {
-        "R²" if name == "r2" else name: [cell(name, value) for value in as_list(column[places])]
+        _HEADINGS.get(name, name): [cell(name, value) for value in as_list(column[places])]
         for name, column in columns.items()
     }
 
@@ -88,7 +97,7 @@ def _spread_table(
     rows = []
     for own, columns in ((True, measures), (False, params or {})):
         for name, values in columns.items():
-            style = digits.share if own and name == "R²" else digits.number
+            style = digits.share if own and name in ("R²", "r2_deviance") else digits.number
             if len(result) > _ALL_SHOWN and len(known := values[np.isfinite(values)]):
                 rows.append((name, *map(style, np.quantile(known, [0, 0.25, 0.5, 0.75, 1]))))
     return table_of(
@@ -96,13 +105,33 @@ def _spread_table(
     )
 
 
-def _range_sentence(r2: Any, noun: str) -> str:
+def _range_sentence(r2: Any, noun: str, name: str = "R²") -> str:
     known = r2[np.isfinite(r2)]
     if len(known) < 2:
         return ""
-    return (
-        f"By {noun}, R² runs from {digits.share(known.min(), 3)} to {digits.share(known.max(), 3)}."
-    )
+    low, high = digits.share(known.min(), 3), digits.share(known.max(), 3)
+    return f"By {noun}, {name} runs from {low} to {high}."
+
+
+def _fit_measures(result: GroupedFit) -> dict[str, Any]:
+    if scatter.has_known_errors(result):
+        return {"chi2_reduced": result.chi2_reduced, "chi2_p": result.chi2_p}
+    if not scatter.goes_by_deviance(result):
+        return {**(result.family_params or {"sigma": result.sigma}), "r2": result.r2}
+    spread = {} if scatter.is_yes_or_no(result) else {"dispersion": result.dispersion}
+    return {"r2_deviance": result.r2_deviance, **(result.family_params or spread)}
+
+
+def _chi2_sentences(result: GroupedFit, fitted: Any) -> list[str]:
+    if not len(p_values := result.chi2_p[fitted & np.isfinite(result.chi2_p)]):
+        return []
+    large, small = int((p_values < 0.01).sum()), int((p_values > families.TOO_GOOD).sum())
+    where = f"{large:,} of {counted(len(p_values), 'group')}" if large else "no group"
+    return [
+        f"χ² is too large for the error bars (p < 0.01) in {where}.",
+        f"It is too good (p > {families.TOO_GOOD}) in {counted(small, 'group')}." * (small > 0),
+        "Standard errors are absolute." * (result.at(0).cov == "classical"),
+    ]
 
 
 def by_phrase(result: Grouped[Any]) -> str:
@@ -110,24 +139,27 @@ def by_phrase(result: Grouped[Any]) -> str:
 
 
 def _score_tables(result: GroupedScore | ColumnScores, detail: Detail) -> tuple[Table, Table]:
-    places = shown_groups(result, result.r2, detail)
+    name, r2 = scatter.headline(result)
+    places = shown_groups(result, r2, detail)
     names = [
         "n",
+        *["r2_deviance"] * scatter.goes_by_deviance(result),
         "r2",
         *["r2_baseline"] * (result.spec.option("baseline") is not None),
         "rmse",
         "bias",
     ]
     cells = picked({name: getattr(result, name) for name in names}, places)
-    return _spread_table(
-        result, {"R²": result.r2, "rmse": result.rmse, "bias": result.bias}
-    ), group_table(result, places, cells)
+    return _spread_table(result, {name: r2, "rmse": result.rmse, "bias": result.bias}), group_table(
+        result, places, cells
+    )
 
 
 def scores(result: GroupedScore, detail: Detail) -> Document:
     pooled, between = result.pooled, digits.percent(result.split["between_share"])
     split = measure_table(
         [
+            *(families.deviance_rows(pooled) if scatter.goes_by_deviance(pooled) else ()),
             (
                 "pooled R²",
                 digits.share(pooled.r2),
@@ -151,7 +183,7 @@ def scores(result: GroupedScore, detail: Detail) -> Document:
         check_sentence(detail.diagnosis),
     )
     title = f"{pooled.model} as a prediction of {pooled.response}"
-    subtitle = f"Scored on {rows_phrase(pooled)}, in {by_phrase(result)}."
+    subtitle = f"Scored on {rows_phrase(pooled)}, in {by_phrase(result)}.{family_sentence(pooled)}"
     return Document(
         title, subtitle, verdict, (split, *_score_tables(result, detail)), result.findings
     )
@@ -180,14 +212,17 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
         "not fitted": (~result.converged & ~flat).sum(),
     }
     status = listed([f"{n:,} {what}" for what, n in counts.items() if n])
+    (r2_name, r2), measures, one = scatter.headline(result), _fit_measures(result), result.at(0)
     verdict = (
         "Every group was fitted." if meaningful.all() else f"Of the groups: {status}.",
-        _range_sentence(result.r2[meaningful], "group"),
-        "R² grows with the size of a group's effect, so a low one need not mean a poor fit.",
+        *_chi2_sentences(result, meaningful),
+        _range_sentence(r2[meaningful], "group", f"{'the weighted ' * bool(one.weights)}{r2_name}"),
+        f"{r2_name} grows with the size of a group's effect, so a low one need not mean a poor "
+        "fit.",
         check_sentence(detail.diagnosis),
     )
-    places = shown_groups(result, result.r2, detail)
-    cells = picked({"n": result.n, "sigma": result.sigma, "r2": result.r2}, places)
+    places = shown_groups(result, result.chi2_p if "chi2_p" in measures else r2, detail)
+    cells = picked({"n": result.n, **measures}, places)
     own = [name for name in result.params if name not in result.shared][
         : 20 if detail.full else _MOST_PARAMETERS
     ]
@@ -200,7 +235,7 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
     determined = meaningful & ~_flagged(result, lambda kind: kind is kinds.NOT_IDENTIFIABLE)
     spread = _spread_table(
         result,
-        {"R²": result.r2, "sigma": result.sigma},
+        {r2_name: r2} | {_HEADINGS.get(name, name): values for name, values in measures.items()},
         {name: result.params[name][determined] for name in own},
     )
     rows = [
@@ -215,9 +250,9 @@ def fits(result: GroupedFit, detail: Detail) -> Document:
     shared = table_of(
         "Shared parameters", ("shared parameter", "estimate", "std. error"), rows, "<>"
     )
-    subtitle = f"Fitted to {by_phrase(result)}."
+    subtitle = f"Fitted to {by_phrase(result)}{weights_phrase(one)}.{family_sentence(one)}"
     if result.kind == "curve":
-        subtitle += f" {names_sentence(result.at(0))}"
+        subtitle += f" {names_sentence(one)}"
     return Document(
         result.model,
         subtitle,
@@ -271,4 +306,4 @@ def comparisons(result: GroupedComparison, detail: Detail) -> Document:
         f"{CRITERION_NAMES[result.criterion]}"
     )
     tables = wins_table(result.wins, len(result), "model"), group_table(result, places, cells, "<>")
-    return Document(title, "", verdict, tables, result.findings)
+    return Document(title, common_family(result), verdict, tables, result.findings)

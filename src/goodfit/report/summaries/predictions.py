@@ -31,7 +31,7 @@ def _difference_table(result: PredictionComparison, detail: Detail) -> Table:
     rows = []
     for a, b in itertools.islice(itertools.combinations(result.ranking, 2), detail.most_rows):
         r2, rmse = (result.difference(a, b, metric, detail.level) for metric in ("r2", "rmse"))
-        gains = (digits.to_error(value, (r2.high - r2.low) / 4) for value in r2[:3])
+        gains = digits.with_limits(r2.estimate, (r2.high - r2.low) / 4, r2.low, r2.high)
         rows.append(
             (f"{a} - {b}", *gains, digits.p_value(r2.p_value), digits.number(rmse.estimate, 3))
         )

@@ -4,15 +4,16 @@ import math
 from typing import Any
 
 from goodfit.errors import counted
-from goodfit.report import digits
+from goodfit.report import digits, scatter
 from goodfit.report.document import Document, Table
+from goodfit.report.summaries import families
 from goodfit.report.summaries.checks import check_sentence
 from goodfit.report.summaries.detail import Detail, if_available
+from goodfit.report.summaries.families import Row
 from goodfit.report.tabulation import label, table_of
 from goodfit.results.fit import Fit
 from goodfit.results.score import Assessed, Score
 
-Row = tuple[str, str, str]
 _LOW_R2 = 0.7
 _OTHER_DEFINITIONS = {
     "pearson_r2": "squared correlation; forgives offset and scale",
@@ -25,35 +26,38 @@ _OTHER_DEFINITIONS = {
 
 def r2_sentence(result: Fit | Score, subject: str = "R²", caveat: str = "") -> str:
     """Say what R² means for these predictions, and with `caveat` what it does not."""
+    if scatter.goes_by_deviance(result):
+        subject, caveat = (text.replace("R²", "r2_deviance") for text in (subject, caveat))
+        return families.deviance_sentence(result, subject, caveat)
     if math.isnan(result.r2):
         return f"{subject} is undefined here."
+    weighted = "weighted " * scatter.is_weighted(result)
+    if not scatter.family_of(result).has_deviance:
+        caveat = f", with outliers counted in full{caveat}"
     opening = f"{subject} is {digits.share(result.r2, 3)}"
     if result.decomposes:
         explained = digits.percent(max(round(result.r2, 15), 0))
         return (
-            f"{opening}: the model accounts for {explained} of the variance of "
+            f"{opening}: the model accounts for {explained} of the {weighted}variance of "
             f"{result.response}{caveat}."
         )
-    size = (
-        f"{digits.percent(result.fvu)} of"
-        if result.fvu <= 1
-        else f"{digits.share(result.fvu, 2)} times"
-    )
     return (
-        f"{opening}, which here is not a share of variance: the squared error is {size} that of "
-        f"predicting the mean{caveat}."
+        f"{opening}, which here is not a share of variance: the {weighted}squared error is "
+        f"{digits.proportion(result.fvu)} that of predicting the {weighted}mean{caveat}."
     )
 
 
 def r2_limits(result: Assessed, detail: Detail) -> list[str]:
     cheap = result.has_quick_interval
     limits = if_available(lambda: result.r2_interval(detail.level)) if cheap else None
-    return digits.shares(*limits, places=3) if limits and not math.isnan(sum(limits)) else []
+    return digits.share_limits(*limits) if limits and not math.isnan(sum(limits)) else []
 
 
 def r2_row(result: Assessed, detail: Detail) -> Row:
     limits = " to ".join(r2_limits(result, detail))
     meaning = f"{digits.level(detail.level)} interval {limits}" if limits else "1 - rss/tss"
+    if scatter.goes_by_deviance(result):
+        meaning = f"of squared errors; {meaning}"
     return "R²", digits.share(result.r2), meaning
 
 
@@ -62,12 +66,21 @@ def measure_table(rows: list[Row]) -> Table:
 
 
 def rows_phrase(result: Any) -> str:
-    weighted = f", weighted by {result.weights}" if result.weights else ""
-    return counted(int(result.n), "row") + weighted
+    return counted(int(result.n), "row") + weights_phrase(result)
+
+
+def weights_phrase(result: Any) -> str:
+    how = "with known errors of" if scatter.has_known_errors(result) else "weighted by"
+    return f", {how} {result.weights}" if result.weights else ""
+
+
+def family_sentence(result: Any) -> str:
+    """Return what follows the first sentence of a subtitle."""
+    return f" Family: {words}." if (words := scatter.assumption(result)) else ""
 
 
 def definition_tables(result: Assessed, detail: Detail) -> list[Table]:
-    if math.isnan(result.r2):
+    if math.isnan(result.r2) or not scatter.family_of(result).is_least_squares:
         return []
     rows = [
         (name, digits.share(getattr(result, name)), about)
@@ -117,8 +130,15 @@ def _baseline_sentence(result: Score) -> str:
 
 
 def score(result: Score, detail: Detail) -> Document:
-    rows = [r2_row(result, detail)]
-    if not math.isnan(result.r2_adjusted):
+    by_deviance = scatter.goes_by_deviance(result)
+    rows, verdict = families.mixed_rows(result), [families.mixed_sentence(result)]
+    if scatter.has_known_errors(result) and hasattr(result, "chi2"):
+        rows += families.chi2_rows(result)
+        verdict.append(families.chi2_sentence(result))
+    if by_deviance:
+        rows += families.deviance_rows(result)
+    rows.append(r2_row(result, detail))
+    if not (math.isnan(result.r2_adjusted) or by_deviance):
         rows.append(("adjusted R²", digits.share(result.r2_adjusted), "charged for the parameters"))
     if result.baseline is not None:
         rows.append(
@@ -140,11 +160,12 @@ def score(result: Score, detail: Detail) -> Document:
     if hasattr(result, "aicc"):
         rows.append(("AICc", digits.fixed(result.aicc), "of all the groups as one model"))
     tables = [measure_table(rows), *definition_tables(result, detail)]
-    verdict = [r2_sentence(result), _baseline_sentence(result)]
+    verdict += [r2_sentence(result), families.tjur_sentence(result), _baseline_sentence(result)]
     losses = _losses(result)
     mendable = result.scale_loss + result.bias_loss > max(0.1 * result.fvu, 0.01)
     if (
         math.isfinite(result.scale_loss)
+        and scatter.family_of(result).is_least_squares
         and result.fvu > 0
         and (detail.full or mendable or result.r2 < _LOW_R2)
     ):
@@ -152,6 +173,5 @@ def score(result: Score, detail: Detail) -> Document:
         verdict.append(f"The largest loss is to {max(losses, key=losses.__getitem__)}.")
     verdict.append(check_sentence(detail.diagnosis))
     title = f"{result.model} as a prediction of {result.response}"
-    return Document(
-        title, f"Scored on {rows_phrase(result)}.", tuple(verdict), tuple(tables), result.findings
-    )
+    subtitle = f"Scored on {rows_phrase(result)}.{family_sentence(result)}"
+    return Document(title, subtitle, tuple(verdict), tuple(tables), result.findings)
