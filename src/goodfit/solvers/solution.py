@@ -125,7 +125,7 @@ class Solution:
         one = slice(index, index + 1)
 
         def part(value: Any) -> Any:
-            if isinstance(value, tuple):
+            if isinstance(value, tuple) and not isinstance(value, Link):
                 return type(value)(*map(part, value))
             return value[one] if isinstance(value, np.ndarray | Moments | Sandwich) else value
 
