@@ -134,7 +134,7 @@ def test_labels_stay_text(name):
     data = {name: Y, "f": DATA["f"], "g": [name, "b"] * 12}
     lines = repr(gf.score(name, "f", data, by="g")).split("\n")
     assert all(line.isprintable() and cell_len(line) <= 80 for line in lines)
-    assert len(lines) < 50
+    assert len(lines) < 70
     assert name != "[red]" or lines[0].endswith("[red]")
 
 

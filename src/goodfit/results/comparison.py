@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from goodfit.arrays import Floats
 from goodfit.diagnostics.checks import check_flags
 from goodfit.errors import GoodfitError
-from goodfit.findings import Finding
+from goodfit.findings import TOO_CLOSE, Finding
 from goodfit.frozen import Frozen, lazy
 from goodfit.metrics import definitions as metrics
 from goodfit.models.spec import Spec
@@ -25,6 +26,7 @@ from goodfit.selection.ranking import Ranking
 from goodfit.selection.scales import on_original_scale
 
 _MOST_TESTED = 12
+SIGNIFICANT = 0.05
 
 
 class Comparison(Result):
@@ -69,7 +71,18 @@ class Comparison(Result):
         winner, ranking = self.subject, self._ranking
         checks = check_flags([winner._checked]) if isinstance(winner, Fit) else []
         doubts = findings_of([winner_rule(ranking, checks)], ranking)
-        return (*self.ranking_findings, *doubts, *general_findings(ranking, self._same_weights))
+        own = map(self._beside_the_tests, self.ranking_findings)
+        return (*own, *doubts, *general_findings(ranking, self._same_weights))
+
+    def _beside_the_tests(self, finding: Finding) -> Finding:
+        """With few rows, a nested test can separate models that the criterion cannot."""
+        if finding.code != TOO_CLOSE.code:
+            return finding
+        close = set(finding.evidence["models"])
+        if not any(t.p_value < SIGNIFICANT for t in self.f_tests if {t.smaller, t.larger} <= close):
+            return finding
+        message = finding.message.replace("The data", "The criterion", 1)
+        return replace(finding, message=f"{message} A nested test can: see its p-value.")
 
     @property
     def criterion(self) -> str:

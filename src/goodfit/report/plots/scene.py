@@ -119,7 +119,7 @@ class Scene:
         if not self.solution.family.is_least_squares:
             return "quantile residual" if self.has_quantiles else "Pearson residual"
         if scatter.has_known_errors(self.result):
-            return "residual / σ"
+            return "residual/σ"
         return "residual × √weight" if self.result.weights else "residual"
 
     @property

@@ -13,7 +13,7 @@ from goodfit.report.summaries.detail import Detail, if_available
 from goodfit.report.summaries.fits import parameter_table, scatter_sentences
 from goodfit.report.summaries.scores import r2_sentence
 from goodfit.report.tabulation import cell, table_of
-from goodfit.results.comparison import Comparison
+from goodfit.results.comparison import SIGNIFICANT, Comparison
 from goodfit.results.fit import Fit
 from goodfit.results.frames import as_list
 from goodfit.results.score import ONE_PASS_ROWS
@@ -22,7 +22,6 @@ from goodfit.selection.ranking import CRITERION_NAMES
 
 _HEADINGS = {"aicc": "AICc", "aic": "AIC", "bic": "BIC", "r2": "R²"}
 _HEADINGS |= {"rmse_original": "rmse", "r2_original": "R²", "chi2": "χ²", "chi2_p": "p of χ²"}
-SIGNIFICANT = 0.05
 
 
 def _error_columns(result: Comparison) -> tuple[list[str], str]:
@@ -134,7 +133,7 @@ def conclusion(result: Comparison, findings: tuple[Finding, ...], tested: bool) 
             f"{result.best!r} leads by {criterion}, but the data cannot separate it from {rivals}."
         )
     lead = result.deltas[result.ranking[1]]
-    clause = tested and dissent(result, result.ranking[1], close=False)
+    clause = dissent(result, result.ranking[1], close=False) if tested else ""
     end = f"; but {clause}." if clause else "."
     if result.criterion == "cv":
         gain = digits.number(lead, 3)
