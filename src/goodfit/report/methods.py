@@ -224,7 +224,10 @@ def _fit(result: Fit | GroupedFit) -> Iterator[str]:
 
 def _comparison(result: Comparison | GroupedComparison) -> Iterator[str]:
     fits = list(result.fits.values())
-    models, rows = listed([fit.model for fit in fits], 20), _rows(result, fits[0].n)
+    models, rows = (
+        listed(list(dict.fromkeys(fit.model for fit in fits)), 20),
+        _rows(result, fits[0].n),
+    )
     ones = [representative(fit) for fit in fits]
     squares = all(scatter.family_of(fit).is_least_squares for fit in fits)
     how = f"fitted by {'least squares' if squares else 'maximum likelihood'} to"

@@ -72,7 +72,7 @@ def assumption(result: Any) -> str:
         return ""
     words = family.title
     if trials := trials_name(result):
-        words += f", as proportions of {trials}"
+        words += f", as proportions of {trials} trials"
     usual = link == "identity" and (getattr(result, "kind", "") != "linear" or family.link == link)
     return words if usual else f"{words}, with the {link} link"
 

@@ -27,6 +27,11 @@ def is_share_of_deviance(result: Any) -> bool:
     return bool(deviance_decomposes(result.moments)[0])
 
 
+def _share(value: float, places: int = 4) -> str:
+    """Under separation, the last digits say only where the iteration stopped."""
+    return digits.share(round(value, 10), places)
+
+
 def _freedom(df: float) -> str:
     return f"{digits.count(df)} degree{'s' * (df != 1)} of freedom"
 
@@ -64,11 +69,11 @@ def deviance_rows(result: Any) -> list[Row]:
     null = f"{digits.number(result.null_deviance)} for {scatter.null_model(result)}"
     cross = "0" if is_share_of_deviance(result) else digits.number(result.deviance_cross_term)
     return [
-        ("r2_deviance", digits.share(result.r2_deviance), "1 - deviance/null deviance"),
+        ("r2_deviance", _share(result.r2_deviance), "1 - deviance/null deviance"),
         ("deviance", digits.number(result.deviance), f"against {null}"),
         ("cross term", cross, "of the deviance; at 0, r2_deviance is a share"),
         *(
-            (name, digits.share(value), about)
+            (name, _share(value), about)
             for name, about in _PSEUDO_R2.items()
             if not math.isnan(value := getattr(result, name))
         ),
@@ -92,10 +97,10 @@ def scatter_rows(result: Any) -> list[Row]:
 def deviance_sentence(result: Any, subject: str = "r2_deviance", caveat: str = "") -> str:
     if math.isnan(value := result.r2_deviance):
         return f"{subject} is undefined here."
-    opening, null = f"{subject} is {digits.share(value, 3)}", scatter.null_model(result)
+    opening, null = f"{subject} is {_share(value, 3)}", scatter.null_model(result)
     deviance = "weighted deviance" if result.weights else "deviance"
     if is_share_of_deviance(result):
-        share = digits.percent(max(round(value, 12), 0))
+        share = digits.percent(max(round(value, 10), 0))
         return (
             f"{opening}: the model removes {share} of the {deviance} that {null} leaves. That is "
             f"not a share of variance{caveat}."
@@ -110,7 +115,7 @@ def tjur_sentence(result: Any) -> str:
     if math.isnan(gap := result.r2_tjur):
         return ""
     return (
-        f"Successes get a probability that is {digits.share(abs(gap), 2)} "
+        f"Successes get a probability that is {_share(abs(gap), 2)} "
         f"{'higher' if gap >= 0 else 'lower'} than failures do, on average (r2_tjur)."
     )
 

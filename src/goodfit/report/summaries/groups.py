@@ -126,9 +126,9 @@ def _chi2_sentences(result: GroupedFit, fitted: Any) -> list[str]:
     if not len(p_values := result.chi2_p[fitted & np.isfinite(result.chi2_p)]):
         return []
     large, small = int((p_values < 0.01).sum()), int((p_values > families.TOO_GOOD).sum())
-    where = f"{large:,} of {counted(len(p_values), 'group')}" if large else "no group"
+    whose = f"In {large:,} of {counted(len(p_values), 'group')}," if large else "No group's"
     return [
-        f"χ² is too large for the error bars (p < 0.01) in {where}.",
+        f"{whose} χ² is too large for the error bars (p < 0.01).",
         f"It is too good (p > {families.TOO_GOOD}) in {counted(small, 'group')}." * (small > 0),
         "Standard errors are absolute." * (result.at(0).cov == "classical"),
     ]
