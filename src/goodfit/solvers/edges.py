@@ -36,7 +36,8 @@ def _at_the_end(solution: Solution, chunk: Chunk) -> Floats:
 def _triangles(solution: Solution, wanted: Bools, chunk: Chunk) -> list[tuple[int, Floats]]:
     parts = ((group, chunk.take(rows)) for group, rows in solution.parts(chunk) if wanted[group])
     return [
-        (group, np.linalg.qr(solution.weighted_q(part, group), mode="r")) for group, part in parts
+        (group, np.asarray(np.linalg.qr(solution.weighted_q(part, group), mode="r")))
+        for group, part in parts
     ]
 
 

@@ -207,9 +207,10 @@ def sums_of(
     rows: Rows,
 ) -> Sums:
     """Return the moments' records and the deviances. `null` is the model of an offset alone."""
-    return rows.fold(
+    sums: Sums = rows.fold(
         partial(_sums_in, family, response, means, further, null), partial(_merged_sums, family)
     )
+    return sums
 
 
 def _sums_in(
