@@ -53,7 +53,7 @@ def test_file_cut_short_is_refused(form, tmp_path, read):
     [
         (b"", "empty"),
         (b"\n \n", "empty"),
-        (gzip.compress(b""), "empty"),
+        (gzip.compress(b"", mtime=0), "empty"),
         (b"[]", "no records"),
         (b'```json\n[{"y": 1}]\n```', "JSON at line 1"),
         (bytes(range(256)) * 4, "not text"),
