@@ -220,6 +220,13 @@ NO_LIKELIHOOD = _kind(
     "number of parameters, so it has no AIC, standard errors or leverage.",
     "Judge it on held-out rows, with score or compare_predictions.",
 )
+AS_FITTED = _kind(
+    "as-fitted",
+    NOTE,
+    "Another library's model was fitted with something that changes how its numbers read, such as "
+    "a scale, frequencies or random effects.",
+    "Read the numbers accordingly.",
+)
 WINNER_DOUBTFUL = _kind(
     "winner-doubtful",
     WARNING,

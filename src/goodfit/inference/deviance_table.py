@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from goodfit.arrays import Bools
+from goodfit.arrays import Bools, lengths
 from goodfit.families import distributions
 from goodfit.inference.profiles import held_further
-from goodfit.inference.sandwich import with_sandwich
+from goodfit.inference.sandwich import wald_f, with_sandwich
 from goodfit.metrics import likelihood
 from goodfit.solvers.linear.fisher_scoring import fitted_at
 from goodfit.solvers.linear.generalised import GeneralisedSolution
@@ -23,6 +23,21 @@ def robust_f(solution: GeneralisedSolution, tested: Bools) -> float:
     _, sizes, turns = np.linalg.svd(root, full_matrices=False)
     z = turns @ (solution.params[0, tested] / solution.std_errors[0, tested]) / sizes
     return float(np.mean(z * z)) if sizes[-1] > 1e-7 else np.nan
+
+
+def _given_f(solution: GeneralisedSolution, term: int, kept: tuple[bool, ...], df: int) -> float:
+    """Return the Wald test of what a term adds to those kept, by the whole model's errors."""
+    assert solution.sandwich is not None
+    design, used = solution.mean, solution.solved.kept[0]
+    owners = [-1] * design.intercept + [j for j, t in enumerate(design.terms) for _ in t.columns]
+    own = np.array(owners)[used]
+    factor = solution.covariance_factor[0][:, used]
+    sizes = lengths(factor, 0)
+    columns = np.linalg.pinv((factor / sizes).T)  # the design's, along those of Q
+    old, new = columns[:, np.array([*kept, True])[own] & (own != term)], columns[:, own == term]
+    new = new - old @ np.linalg.lstsq(old, new, 1e-12)[0]
+    tested = np.linalg.svd(new, full_matrices=False)[0][:, :df]
+    return wald_f(solution.sandwich, tested, columns @ (solution.params[0, used] / sizes))
 
 
 def deviance_table(solution: GeneralisedSolution) -> dict[str, Any]:
@@ -44,6 +59,8 @@ def deviance_table(solution: GeneralisedSolution) -> dict[str, Any]:
         df, gain = large[1] - small[1], max(small[0] - large[0], 0.0)
         if not (solution.sandwich and df):
             return df, gain, gain / scale**2 / df if df else np.nan
+        if solution.sandwich.given:
+            return df, gain, _given_f(solution, term, kept, int(df))
         own = solution.solver(
             solution.model, solution.response, design.with_terms(kept, design.intercept), rows
         )

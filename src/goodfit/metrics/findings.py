@@ -143,6 +143,11 @@ def overdispersion_p(t: Moments) -> Any:
     return distributions.chi2_p_value(np.maximum(statistic, 0), where(free >= 1, free, np.nan))
 
 
+def _allowed(t: Moments) -> float:
+    """Return the dispersion that the standard errors allow for."""
+    return t.stated_scale[0] ** 2 if t.stated_scale else 1.0
+
+
 def _overdispersion(t: Moments) -> Described:
     dispersion, p_value = float(likelihood.dispersion(t)[0]), float(overdispersion_p(t)[0])
     message = (
@@ -168,7 +173,9 @@ CHI_SQUARE: Rule[Moments] = Rule(
 )
 OVERDISPERSION: Rule[Moments] = Rule(
     kinds.OVERDISPERSION,
-    lambda t: (overdispersion_p(t) < 0.01) & (likelihood.dispersion(t) > _LEAST_DISPERSION),
+    lambda t: (
+        (overdispersion_p(t) < 0.01) & (likelihood.dispersion(t) > _LEAST_DISPERSION * _allowed(t))
+    ),
     _overdispersion,
 )
 NO_OVERDISPERSION: Rule[Moments] = Rule(

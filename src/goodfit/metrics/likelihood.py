@@ -108,8 +108,8 @@ def bic(t: Moments) -> Any:
 @Metric
 def scale(t: Moments) -> Any:
     """Return what standard errors at a dispersion of 1 are multiplied by."""
-    if t.pooled_error:
-        return t.n * 0 + t.pooled_error[0]
+    if given := t.pooled_error or t.stated_scale:
+        return t.n * 0 + given[0]
     if not t.deviances:
         return t.n * 0 + 1 if t.family.known_dispersion else sigma(t)
     df = df_resid(t)
@@ -119,6 +119,8 @@ def scale(t: Moments) -> Any:
 
 @Metric
 def test_df(t: Moments) -> Any:
+    if t.stated_scale:
+        return t.n * 0 + t.stated_scale[1]
     return t.n * 0 + np.inf if t.family.known_dispersion else df_resid(t)
 
 

@@ -70,6 +70,8 @@ class Moments:
     deviances: Deviances | None = None
     compared_loglik: Floats | None = None  # in place of the fit's own, on a comparison's footing
     variances: Variances | None = None
+    # The scale of the errors, where it was chosen and is not the family's own: (scale, df).
+    stated_scale: tuple[float, float] | None = None
 
     is_scalar: ClassVar[bool] = False
     _first: ClassVar[Any] = None
@@ -133,6 +135,7 @@ class Moments:
                     self.deviances and Deviances(*(values.item(0) for values in self.deviances)),
                     None if self.compared_loglik is None else self.compared_loglik.item(0),
                     self.variances,
+                    self.stated_scale,
                 ),
             )
         return self._first  # type: ignore[no-any-return]
@@ -154,6 +157,6 @@ _NEW = tuple.__new__
 def _scalar_type(names: tuple[str, ...]) -> Any:
     """Return a named tuple that stands in for `Moments` in a formula."""
     others: tuple[str, ...] = "p", "sum_log_weights", "baseline", "family", "pooled_error"
-    others += "deviances", "compared_loglik", "variances"
+    others += "deviances", "compared_loglik", "variances", "stated_scale"
     members = {"__slots__": (), "is_scalar": True, "in_units": Moments.in_units}
     return type("ScalarMoments", (namedtuple("Record", names + others),), members)

@@ -37,6 +37,7 @@ class Compared(NamedTuple):
     selection: Selection
     drop: bool = False
     family: Family = GAUSSIAN
+    further: float = np.nan  # the family's further parameter, where a fitted model gives it
 
     def observed(self, chunk: Chunk) -> Chunk:
         """Return clean rows as the family takes them."""
@@ -131,7 +132,7 @@ def _score_in_family(compared: Compared, raw: Chunk) -> Scored:
         raise refuse_gaps(raw.rows, np.flatnonzero(screened.incomplete), screened.gaps)
     counts, chunk = count_rows(screened, compared.selection.by)
     chunk = compared.observed(chunk)
-    y, further = chunk.values[compared.y], np.full(len(counts.n), np.nan)
+    y, further = chunk.values[compared.y], np.full(len(counts.n), compared.further)
     records, baseline = (
         folding.fold_sorted(y, chunk.values[name], chunk.weights, chunk.starts) if name else None
         for name in (compared.predicted, compared.baseline)

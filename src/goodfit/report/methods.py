@@ -97,6 +97,10 @@ def _score(result: Score | GroupedScore | ColumnScores) -> Iterator[str]:
 
 
 def _covariance(fit: Fit) -> str:
+    if (sandwich := fit._solution.sandwich) and sandwich.given:
+        return f"Standard errors are those that the model was fitted with ({fit.cov})."
+    if fit.cov == "classical" and (stated := fit.moments.stated_scale):
+        return f"Standard errors are classical, at a dispersion of {stated[0] ** 2:.4g}."
     if fit.cov == "cluster":
         return (
             f"Standard errors are cluster-robust (CR1) by {fit.cluster}, with one degree of "

@@ -17,7 +17,7 @@ from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
 from goodfit.metrics.deviances import as_one
 from goodfit.metrics.findings import SCORE_RULES
-from goodfit.metrics.moments import Moments
+from goodfit.metrics.moments import Moments, Variances
 from goodfit.metrics.scoring import Scored
 from goodfit.models.spec import Spec
 from goodfit.results.diagnosis import Checkable, Subject
@@ -29,7 +29,11 @@ from goodfit.solvers.solution import Solution
 
 
 def scores_of(
-    scored: Scored, spec: Spec, rows: ScoredRows | None, columns: Iterable[Any] | None
+    scored: Scored,
+    spec: Spec,
+    rows: ScoredRows | None,
+    columns: Iterable[Any] | None,
+    variances: Variances | None = None,
 ) -> "Score | GroupedScore | ColumnScores":
     """Return the result that suits the state. `columns` names those of two matrices."""
     count, n_params = len(scored.records), spec.option("n_params")
@@ -40,6 +44,7 @@ def scores_of(
         return GroupedScore(moments, spec, rows, scored.keys, scored.findings)
     if count > 1:
         return ColumnScores(moments, spec, rows, columns)
+    moments.variances = variances
     return _score(
         moments, spec, rows, partial(rows.pooled, moments) if rows else None, scored.findings
     )

@@ -57,13 +57,13 @@ def nested_test(small: Candidate, large: Candidate) -> NestedTest | None:
     exact = metrics.is_exact(a)[0] and not family.known_dispersion
     if not (df_effect > 0 and df_error > 0) or exact or a.family != family:
         return None
-    if not _is_nested(small.solution, large.solution):
+    if not (_holds_alike(a, b) and _is_nested(small.solution, large.solution)):
         return None
     ratio = max(2 * (likelihood.loglik(b)[0] - likelihood.loglik(a)[0]), 0)
     if errors:
         f, df_error = _robust_f(small.solution, large.solution, int(df_effect)), errors.df[0]
     elif family.known_dispersion:
-        f = ratio / df_effect
+        f = ratio / likelihood.scale(b)[0] ** 2 / df_effect
     elif not family.has_deviance:
         # As for normal errors, of which this is the F test.
         f = np.expm1(ratio / b.n[0]) * df_error / df_effect
@@ -79,6 +79,14 @@ def nested_test(small: Candidate, large: Candidate) -> NestedTest | None:
     return NestedTest(
         small.name, large.name, *test, approximate, errors.kind if errors else "classical"
     )
+
+
+def _holds_alike(a: Moments, b: Moments) -> bool:
+    """Return whether both estimate the family's further parameter, or hold it at one value."""
+    if not (a.deviances and b.deviances and a.family.further):
+        return True
+    held = [t.further[0] if t.further_count[0] == 0 else None for t in (a.deviances, b.deviances)]
+    return bool(held[0] == held[1])
 
 
 def _robust_f(small: Solution, large: Solution, df: int) -> float:

@@ -112,11 +112,11 @@ class ScoredRows:
     def _solution(
         self, source: Source | None, by: tuple[str, ...], loaded: Chunk | None
     ) -> Solution:
-        y, predicted, _, selection, _, family = self.compared
+        y, predicted, _, selection, _, family, further = self.compared
         rows = read_rows(source, replace(selection, by=by), loaded)
         if selection.trials:
             rows = rows.mapped(self.compared.observed)
-        return given_solution(predicted, rows, y, predicted, None, family)
+        return given_solution(predicted, rows, y, predicted, None, family, further)
 
 
 def _unchanged(solution: Solution, groups: Ints | slice, before: Moments) -> Solution:

@@ -172,8 +172,11 @@ class Maximum(NamedTuple):
     failed: Bools
 
 
-def maximise(fitter: Fitter, family: Family, rows: Rows) -> Maximum:
+def maximise(fitter: Fitter, family: Family, rows: Rows, held: float | None = None) -> Maximum:
     loop, active = Loop(fitter, family, rows), rows.n > 0
+    if held is not None:
+        loop.fit(family, active, given := np.full(len(active), held))
+        return Maximum(given, loop.floor, np.zeros_like(active))
     loop.fit(family.pilot or family, active)
     if family.is_least_squares or not family.further:
         return Maximum(np.full(len(active), np.nan), loop.floor, np.zeros_like(active))

@@ -35,13 +35,16 @@ from goodfit.rules import Flags, Rule, findings_of, flags_of
 class Sandwich:
     """A robust estimate of the parameters' covariance."""
 
-    kind: str  # "HC0" to "HC3", or "cluster"
+    kind: str  # "HC0" to "HC3", or "cluster"; if it is `given`, any name
     mixing: Floats  # M, such that MᵀM is the covariance along the columns of Q
     df: Floats
     units: Floats  # what `mixing` would be under classical errors
+    given: bool = False  # by another library, so that it cannot be worked out for another model
 
     def __getitem__(self, groups: Any) -> "Sandwich":
-        return Sandwich(self.kind, self.mixing[groups], self.df[groups], self.units[groups])
+        return replace(
+            self, mixing=self.mixing[groups], df=self.df[groups], units=self.units[groups]
+        )
 
 
 @dataclass(eq=False)

@@ -257,10 +257,12 @@ def solve_generalised(
     family: Family,
     link: Link,
     earlier: Solution | None = None,
+    held: float | None = None,
 ) -> GeneralisedSolution:
+    """`held` is the family's further parameter, if it is given and not to be estimated."""
     response = replace(response, origin=0.0) if response.origin else response
     fitter = LinearFitter(design, response, link, rows)
-    maximum = maximise(fitter, family, rows)
+    maximum = maximise(fitter, family, rows, held)
     settled = fitter.settled & ~maximum.failed
     measure_errors(fitter, family, rows, maximum)
     means, null = fitter.means(), None
@@ -274,6 +276,8 @@ def solve_generalised(
             partial(deviances_of, family, response, means, further, null),
             partial(deviances.merged, family),
         )
+        if held is not None:
+            sums.further_count[:] = 0
         moments = replace(moments, deviances=sums)
     if not everywhere(settled):
         moments = moments.without(~settled)
@@ -281,7 +285,7 @@ def solve_generalised(
     solved = fitter.solved._replace(
         residual=fitter.coefficients, params=fitter.point[:, fitter.scales.shape[1] :]
     )
-    solver = partial(solve_generalised, family=family, link=link)
+    solver = partial(solve_generalised, family=family, link=link, held=held)
     fields = model, response, design, rows, solved.params, solved.covariance_factor, moments, solver
     return GeneralisedSolution(
         *fields,
