@@ -174,3 +174,14 @@ def test_lmfit_minimize_holds_no_rows():
     result = lmfit.minimize(lambda p: Y - p["a"] * X, lmfit.create_params(a=1))
     with pytest.raises(gf.GoodfitError, match="holds no fitted rows"):
         gf.fit(result)
+
+
+@pytest.mark.parametrize("sigma", [SIGMA, None], ids=["given", "ones"])
+def test_absolute_errors_are_not_rescaled(sigma):
+    weights = None if sigma is None else 1 / sigma
+    result = lmfit.Model(saturation).fit(Y, x=X, Vm=200, K=0.1, weights=weights, scale_covar=False)
+    popt, pcov = curve_fit(saturation, X, Y, [200, 0.1], sigma, absolute_sigma=True)
+    for fit in (gf.fit(result), from_curve_fit(saturation, X, Y, popt, sigma, absolute_sigma=True)):
+        # Both libraries take their Jacobian by differences, a step before they stop.
+        assert list(fit.std_errors.values()) == pytest.approx(np.sqrt(np.diag(pcov)), rel=1e-4)
+        assert (fit.chi2, fit.k) == pytest.approx((result.chisqr, 2), rel=1e-7)

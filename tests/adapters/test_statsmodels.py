@@ -92,8 +92,6 @@ def test_results_on_different_rows_are_not_compared(frame):
 OTHERS = {
     "robust": lambda d: smf.rlm("y ~ a", d).fit(),
     "quantile": lambda d: smf.quantreg("y ~ a", d).fit(),
-    "poisson": lambda d: smf.poisson("np.round(y) ~ a", d).fit(disp=0),
-    "gamma": lambda d: smf.glm("y ~ a", d, family=sm.families.Gamma(sm.families.links.Log())).fit(),
     "correlated": lambda d: sm.GLS(
         d.y, sm.add_constant(d.a), 0.5 ** abs(d.a.values - d.a.values[:, None])
     ).fit(),
@@ -122,11 +120,6 @@ def test_other_models_are_scored_but_have_no_aic(frame, make):
 def test_an_autoregression_has_no_predictions_for_its_first_rows(frame):
     result = sm.tsa.AutoReg(frame.y.to_numpy(), 2).fit()
     assert (gf.fit(result).n, gf.fit(result).rss) == close((38, (result.resid**2).sum()))
-
-
-def test_errors_that_are_not_recomputed_are_pointed_out(frame):
-    fit = gf.fit(smf.ols("y ~ a", frame).fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
-    assert any("not statsmodels' 'HAC'" in finding.message for finding in fit.findings)
 
 
 def test_mistakes(frame):

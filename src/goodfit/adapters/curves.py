@@ -16,6 +16,7 @@ from goodfit.data.numbers import as_floats
 from goodfit.data.opening import open_source
 from goodfit.data.pairing import check_pairing
 from goodfit.errors import GoodfitError, quoted
+from goodfit.families.normal import GAUSSIAN, KNOWN_ERRORS
 from goodfit.metrics import definitions as metrics
 from goodfit.models import functions
 from goodfit.models.curve import Curve
@@ -37,7 +38,14 @@ _SAME_FUNCTION = 1e-9
 
 
 def from_curve_fit(
-    f: Callable[..., Any], x: Any, y: Any, popt: Any, sigma: Any = None, *, bounds: Any = None
+    f: Callable[..., Any],
+    x: Any,
+    y: Any,
+    popt: Any,
+    sigma: Any = None,
+    *,
+    absolute_sigma: bool = False,
+    bounds: Any = None,
 ) -> Fit:
     """Return the Fit that SciPy's `curve_fit` found, with its parameters unchanged.
 
@@ -51,6 +59,9 @@ def from_curve_fit(
         The parameters that it returned.
     sigma : array, optional
         Standard deviations, known up to a factor: the weights are 1/sigma².
+    absolute_sigma : bool, default False
+        Whether `sigma` gives their very size, as `sigma=` does in `fit`. Standard errors are then
+        not rescaled by the scatter, and there is a χ².
     bounds : pair, optional
         (lower, upper), as `curve_fit` takes them.
 
@@ -74,10 +85,11 @@ def from_curve_fit(
     columns = {key if key != response else f"{key}'": column for key, column in columns.items()}
     name = f"{response} = {title}({', '.join([*columns, *params])})"
     rebuild = partial(as_curve, f, columns, _limits(bounds, list(params)), ())
-    weights = _precisions(sigma, len(predicted))
+    weights = _precisions(1.0 if absolute_sigma and sigma is None else sigma, len(predicted))
+    family = KNOWN_ERRORS if absolute_sigma else GAUSSIAN
     predictor = partial(predict_curve, f, tuple(columns), values)
     return Foreign(
-        name, response, y, predicted, weights, predictor, [rebuild], DOUBT, params
+        name, response, y, predicted, weights, predictor, [rebuild], DOUBT, params, family=family
     ).as_fit()
 
 
@@ -214,5 +226,13 @@ def as_curve(
     on_bound = ((minima.params == curve.lower) | (minima.params == curve.upper))[:, places]
     kept = np.where(on_bound, minima.params[:, places], values)
     return curve_solution(
-        foreign.name, response, curve, rows, minima, kept, moments.records, np.zeros((1, 0, 2))
+        foreign.name,
+        response,
+        curve,
+        rows,
+        minima,
+        kept,
+        moments.records,
+        np.zeros((1, 0, 2)),
+        foreign.family,
     )

@@ -1,12 +1,14 @@
 """What is taken from another library's model: its rows, its predictions, and ways to rebuild it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from goodfit import findings as kinds
+from goodfit.adapters.covariance import Covariance, with_errors
+from goodfit.adapters.null_model import deviances_beyond
 from goodfit.arrays import Floats, lengths
 from goodfit.data.chunk import Columns
 from goodfit.data.cleaning import Selection
@@ -15,21 +17,37 @@ from goodfit.data.memory import Table
 from goodfit.data.numbers import as_floats
 from goodfit.data.rows import Rows, read_rows
 from goodfit.errors import GoodfitError
+from goodfit.families.family import Family
+from goodfit.families.links import IDENTITY, Link
+from goodfit.families.normal import GAUSSIAN
 from goodfit.findings import Finding
-from goodfit.inference import sandwich
+from goodfit.metrics.moments import Variances
 from goodfit.models.quantity import column_quantity
 from goodfit.models.spec import Passed, Spec
 from goodfit.results.fit import Fit
 from goodfit.solvers.given import given_solution
 from goodfit.solvers.solution import Solution
+from goodfit.solvers.solve import observed
 
-PREDICTED, _WEIGHTS, _CLUSTER = (
-    Passed(f"({role})") for role in ("predicted", "weights", "cluster")
+PREDICTED, _WEIGHTS, _CLUSTER, _TRIALS, _OFFSET = (
+    Passed(f"({role})") for role in ("predicted", "weights", "cluster", "trials", "offset")
 )
 _SPEC = Spec("gf.fit", Passed("model"), with_data=False)
 NOT_AN_OPTIMUM = "it is not the least-squares fit of these rows with these weights"
+NULL_WITHOUT_OFFSET = kinds.AS_FITTED.found(
+    "The predictions include the offset, but the null model is a constant alone, so each pseudo-R² "
+    "takes credit for the offset too."
+)
 # In units of the predictions' own precision.
 _ROUNDING = 200
+
+
+class Offset(NamedTuple):
+    """A part of the linear predictor that has no coefficient."""
+
+    column: str  # where new rows have it
+    values: Floats
+    logged: bool  # the offset is the logarithm of the values
 
 
 @dataclass(frozen=True)
@@ -47,31 +65,65 @@ class Foreign:
     transformed: bool = False  # y is a function of what was measured
     cov: str = "classical"
     cluster: Any = None
+    covariance: Covariance | None = None  # the library's own, unless it is classical
     notes: tuple[Finding, ...] = ()
+    family: Family = GAUSSIAN
+    link: Link | None = IDENTITY  # None for one that goodfit lacks
+    further: float = np.nan  # the library's value of the family's further parameter
+    holds_further: bool = False  # it was given, not estimated
+    scale: tuple[float, float] | None = None  # as `Moments.stated_scale`
+    trials: Any = None  # of which y counts the successes
+    offsets: tuple[Offset, ...] = ()
+    offset_of: Callable[[Any], Floats] | None = None  # their sum in new rows
+    variances: Variances | None = None
+    new_row_notes: tuple[Finding, ...] = ()  # about what `predictor` gives
+
+    def noting(self, message: str, **evidence: Any) -> "Foreign":
+        return replace(self, notes=(*self.notes, kinds.AS_FITTED.found(message, **evidence)))
+
+    @property
+    def offset(self) -> Any:
+        """The sum of the offsets in the fitted rows."""
+        return sum(np.log(o.values) if o.logged else o.values for o in self.offsets)
 
     def observe(self, columns: Mapping[str, Any], required: Columns) -> Rows:
         """Return the rows, with the predictions carried along beside `columns`."""
         own = {self.response: self.y, PREDICTED: self.predicted}
         table = {**own, **columns, _WEIGHTS: self.weights, _CLUSTER: self.cluster}
+        table |= {_TRIALS: self.trials} | {offset.column: offset.values for offset in self.offsets}
+        trials = None if self.trials is None else column_quantity(_TRIALS)
         cluster = None if self.cluster is None else _CLUSTER
         weights = None if self.weights is None else column_quantity(_WEIGHTS)
         source = Table({name: column for name, column in table.items() if column is not None})
-        return read_rows(source, Selection(required, weights, (), cluster, Columns((PREDICTED,))))
+        carried = Columns((PREDICTED,))
+        return read_rows(source, Selection(required, weights, (), cluster, carried, trials=trials))
 
     def rebuilt(self) -> Solution | None:
         return next(filter(None, (rebuild(self) for rebuild in self.rebuilds)), None)
 
     def as_fit(self) -> Fit:
         if solution := self.rebuilt():
-            return AdoptedFit(sandwich.with_sandwich(solution, self.cov), self, self.notes)
-        rows = self.observe({}, Columns((self.response, PREDICTED)))
-        given = given_solution(self.name, rows, self.response, PREDICTED, self.params)
-        given.reason = self.reason
+            if self.scale:
+                solution.moments = replace(solution.moments, stated_scale=self.scale)
+            return AdoptedFit(with_errors(solution, self.cov, self.covariance), self, self.notes)
+        offset: dict[str, Any] = {_OFFSET: self.offset} if self.offsets else {}
+        rows = self.observe(offset, Columns((self.response, PREDICTED, *offset)))
+        if self.trials is not None:
+            rows = observed(self.family, column_quantity(self.response), rows)
+        given = given_solution(
+            self.name, rows, self.response, PREDICTED, self.params, self.family, self.further
+        )
+        given.reason, given.moments.variances = self.reason, self.variances
+        notes = self.notes
+        if offset and self.link and given.moments.deviances:
+            given.moments.deviances = deviances_beyond(_OFFSET, self.link, self.further, given)
+        elif offset and given.moments.deviances:
+            notes += (NULL_WITHOUT_OFFSET,)
         note = kinds.NO_LIKELIHOOD.found(
             f"{self.name} has no AIC, standard errors or leverage: {self.reason}.",
             reason=self.reason,
         )
-        return AdoptedFit(given, self, (*self.notes, note))
+        return AdoptedFit(given, self, (*notes, note))
 
 
 def reproduces(rows: Rows, values: Floats, residuals: Floats, tolerance: float) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from goodfit.adapters.curves import DOUBT, as_curve, predict_curve
 from goodfit.adapters.foreign import Foreign
 from goodfit.errors import GoodfitError
+from goodfit.families.normal import GAUSSIAN, KNOWN_ERRORS
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ def describe(result: Any) -> Foreign:
     fixed = tuple(name for name, param in own.items() if not param.vary)
     # lmfit's weights multiply the residuals, not their squares.
     roots = None if result.weights is None else np.broadcast_to(result.weights, y.shape).ravel()
+    absolute = not getattr(result, "scale_covar", True)
+    if absolute and roots is None:
+        roots = np.ones(y.size)
     return Foreign(
         model.name,
         "data" if "y" in columns else "y",
@@ -62,4 +66,5 @@ def describe(result: Any) -> Foreign:
         [partial(as_curve, function, columns, bounds, fixed)] if columns else [],
         DOUBT,
         params,
+        family=KNOWN_ERRORS if absolute else GAUSSIAN,
     )

@@ -57,6 +57,11 @@ def describe(model: Any, data: Any = None, weights: Any = None) -> Foreign:
     return estimators.describe(model, X, _values(X, y), _values(X, weights))
 
 
+def assumptions(model: Any) -> Foreign | None:
+    """Return what a result was fitted with, if its library keeps that."""
+    return describe(model) if _package(model) else None
+
+
 def is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2
 
@@ -77,7 +82,9 @@ def adopt(
 ) -> Fit:
     foreign = describe(model, data, weights)
     if cov != "classical":
-        foreign = replace(foreign, cov=cov, cluster=_values(data and data[0], cluster))
+        foreign = replace(
+            foreign, cov=cov, cluster=_values(data and data[0], cluster), covariance=None
+        )
     return foreign.as_fit()
 
 

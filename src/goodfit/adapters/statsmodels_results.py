@@ -1,7 +1,5 @@
-"""Results of statsmodels. Only least squares has a likelihood that goodfit can recompute."""
+"""Results of statsmodels, with everything that they were fitted with."""
 
-import re
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,19 +7,22 @@ from typing import Any
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.adapters import linear
-from goodfit.adapters.foreign import Foreign
-from goodfit.data.chunk import Columns
-from goodfit.data.memory import Table
+from goodfit.adapters import mixed
+from goodfit.adapters.covariance import Covariance, is_covariance
+from goodfit.adapters.foreign import NOT_AN_OPTIMUM, Foreign
+from goodfit.adapters.statsmodels_designs import from_design, from_formula, respelt
+from goodfit.adapters.statsmodels_families import is_whole, with_family
+from goodfit.adapters.statsmodels_rows import FittedRows, is_series_model, offset_in, predict
 from goodfit.errors import GoodfitError, counted
+from goodfit.families.links import IDENTITY
 from goodfit.inference import sandwich
-from goodfit.models import plan, variables
-from goodfit.models.quantity import Quantity
-from goodfit.models.spec import Spec
-from goodfit.models.syntax import parse_expression
-from goodfit.solvers.solution import Solution
 
-_CONSTANTS = "const", "Intercept"
+_NOT_A_MAXIMUM = (
+    "it is not the maximum-likelihood fit of these rows; refit it with no penalty or constraint, "
+    "and with more iterations if it stopped early"
+)
+# Rows with a frequency are repeated, as long as their design stays within this many values.
+_MOST_CELLS = 20_000_000
 
 
 def describe(result: Any) -> Foreign:
@@ -31,61 +32,116 @@ def describe(result: Any) -> Foreign:
             f"This {type(result).__name__} holds no fitted rows. Pass what the model's fit() "
             "returned, before any remove_data()."
         )
-    response = model.endog_names if isinstance(model.endog_names, str) else "y"
-    formula = getattr(model, "formula", None)
-    name = formula if isinstance(formula, str) else f"{response} ~ X"
-    least_squares = _is_least_squares(model)
-    weights = _weights(model)
-    foreign = Foreign(
-        name if least_squares else f"{type(model).__name__}({name})",
-        response,
-        _labelled(model, model.endog),
-        _fitted(result),
-        weights,
-        partial(_predict, result),
-        params=_params(result),
-        transformed=isinstance(formula, str)
-        and _respelt(response).strip("`") not in model.data.frame,
-        notes=_dropped(model),
+    if type(model).__name__ == "MixedLM":
+        fitted, with_random = mixed.fitted(result)
+        return mixed.describe(
+            _as_predictions(result, FittedRows(model), fitted), result, with_random
+        )
+    fitted = _fitted(result)
+    if is_series_model(model):
+        return _of_series(result, fitted)
+    rows, frequencies = _repeated(model)
+    foreign = _as_predictions(result, rows, fitted)
+    if frequencies is not None:
+        weights = frequencies * (1 if foreign.weights is None else foreign.weights)
+        foreign = replace(foreign, weights=weights)
+    elif rows.places is not None:
+        foreign = foreign.noting(
+            f"Each row counts as often as its freq_weights say, so n is {len(rows.places):,}."
+        )
+    foreign, reason = with_family(foreign, result, rows)
+    if frequencies is not None:
+        reason = "its freq_weights are fractions, or too many rows; give them as var_weights"
+    if reason:
+        return replace(foreign, reason=reason)
+    plain = foreign.family.is_least_squares and foreign.link is IDENTITY
+    foreign = replace(
+        foreign,
+        name=_title(model) if plain else foreign.name,
+        rebuilds=(partial(from_formula, rows), partial(from_design, rows)),
+        reason=NOT_AN_OPTIMUM if plain else _NOT_A_MAXIMUM,
     )
-    if not least_squares:
-        return replace(foreign, reason="it is not a Gaussian least-squares fit")
-    rebuilds = partial(_from_formula, model), partial(_from_design, model)
-    return _with_covariance(replace(foreign, rebuilds=rebuilds), result)
+    return _with_covariance(foreign, result, rows)
 
 
-def _is_least_squares(model: Any) -> bool:
-    if type(model).__name__ != "GLM":
-        return type(model).__name__ in ("OLS", "WLS")
-    family = type(model.family).__name__, type(model.family.link).__name__.lower()
-    return family == ("Gaussian", "identity") and bool((model.freq_weights == 1).all())
+def _response(model: Any) -> str:
+    names = model.endog_names
+    if isinstance(names, str):
+        return names
+    # Of successes and failures, the first is modelled.
+    return str(names[0]) if names and np.ndim(model.endog) == 1 else "y"
+
+
+def _title(model: Any) -> str:
+    formula = getattr(model, "formula", None)
+    return formula if isinstance(formula, str) else f"{_response(model)} ~ X"
+
+
+def _as_predictions(result: Any, rows: FittedRows, fitted: Any) -> Foreign:
+    model, response = result.model, _response(result.model)
+    y, offsets = model.endog, rows.offsets(response)
+    offset_of = partial(offset_in, offsets) if offsets else None
+    has_formula = isinstance(getattr(model, "formula", None), str)
+    if np.ndim(fitted) > np.ndim(y):
+        raise GoodfitError(
+            f"A {type(model).__name__} predicts several categories, and R² is for one response. "
+            "Score one category's probabilities against its 0/1 column, with family='binomial'."
+        )
+    return Foreign(
+        f"{type(model).__name__}({_title(model)})",
+        response,
+        rows.labelled(y[:, 0] if np.shape(y)[1:] == (1,) else y),
+        rows.take(fitted),
+        rows.take(_weights(model)),
+        partial(predict, result, offset_of),
+        params=_params(result),
+        transformed=has_formula and respelt(response).strip("`") not in model.data.frame,
+        notes=_dropped(len(rows.missing)),
+        offsets=offsets,
+        offset_of=offset_of,
+    )
+
+
+def _of_series(result: Any, fitted: Any) -> Foreign:
+    """The first rows have no past to be predicted from, and the likelihood leaves them out too."""
+    burn_in = max(
+        int(getattr(result, "loglikelihood_burn", 0)),
+        int(getattr(result, "nobs_diffuse", 0)),
+        int(np.isfinite(fitted).reshape(len(fitted), -1).all(axis=1).argmax()),
+    )
+    rows = FittedRows(result.model, np.arange(burn_in, len(fitted)))
+    foreign = replace(
+        _as_predictions(result, rows, fitted),
+        reason="its rows are not independent; take those from the statsmodels result",
+    )
+    message = f"Left out: {counted(burn_in, 'row')} of burn-in, with no past to predict from."
+    return foreign.noting(message, burn_in=burn_in) if burn_in else foreign
+
+
+def _repeated(model: Any) -> tuple[FittedRows, Any]:
+    """Return the rows as often as they count, and their frequencies if that cannot be done."""
+    counts = getattr(model, "freq_weights", None)
+    if counts is None or (counts == 1).all():
+        return FittedRows(model), None
+    if not is_whole(counts) or counts.sum() * model.exog.shape[1] > _MOST_CELLS:
+        return FittedRows(model), counts
+    return FittedRows(model, np.arange(len(counts)).repeat(np.rint(counts).astype(int))), None
 
 
 def _weights(model: Any) -> Any:
     # RLM has weights too, but they are a result of its fit, not precisions.
-    weights = getattr(model, {"WLS": "weights", "GLM": "iweights"}.get(type(model).__name__, ""), 1)
-    return None if np.all(weights == 1) else np.broadcast_to(weights, len(model.endog))
+    name = "weights" if type(model).__name__ in ("WLS", "GEE") else "var_weights"
+    weights = getattr(model, name, None)
+    if weights is None or np.all(weights == 1):
+        return None
+    return np.broadcast_to(weights, len(model.endog))
 
 
 def _fitted(result: Any) -> Any:
     """`fittedvalues` are on a discrete model's link scale, and skip an autoregression's lags."""
     discrete = type(result.model).__module__.startswith("statsmodels.discrete")
-    usable = not discrete and len(result.fittedvalues) == len(result.model.endog)
+    usable = not discrete and len(getattr(result, "fittedvalues", ())) == len(result.model.endog)
     return np.asarray(result.fittedvalues if usable else result.predict())
-
-
-def _predict(result: Any, X: Any) -> Any:
-    """Without a formula statsmodels takes columns by position, whatever their names."""
-    names = result.model.exog_names
-    if not hasattr(result.model, "formula") and {*names} <= {*getattr(X, "columns", ())}:
-        X = X[names]
-    try:
-        return np.asarray(result.predict(X))
-    except Exception as error:  # each formula engine has errors of its own
-        cause = str(error).partition("\n")[0]
-        raise GoodfitError(
-            f"statsmodels cannot predict: {cause}. Give X as it was given in the fit."
-        ) from error
 
 
 def _params(result: Any) -> dict[str, float]:
@@ -93,87 +149,33 @@ def _params(result: Any) -> dict[str, float]:
     return dict(zip(names, values, strict=True)) if len(names) == len(values) else {}
 
 
-def _labelled(model: Any, values: Any) -> Any:
-    labels = model.data.row_labels
-    if labels is None or np.ndim(values) != 1 or len(labels) != len(values):
-        return values
-    import pandas as pd
-
-    return pd.Series(values, labels, copy=False)
-
-
-def _missing_rows(model: Any) -> list[int]:
-    return list(getattr(model.data, "missing_row_idx", ()))
-
-
-def _dropped(model: Any) -> tuple[kinds.Finding, ...]:
-    if not (dropped := len(_missing_rows(model))):
+def _dropped(dropped: int) -> tuple[kinds.Finding, ...]:
+    if not dropped:
         return ()
     message = f"statsmodels left out {counted(dropped, 'row')} for a missing value."
     return (kinds.ROWS_DROPPED.found(message, dropped=dropped),)
 
 
-def _with_covariance(foreign: Foreign, result: Any) -> Foreign:
+def _with_covariance(foreign: Foreign, result: Any, rows: FittedRows) -> Foreign:
     kind, options = getattr(result, "cov_type", "nonrobust"), getattr(result, "cov_kwds", {})
-    if kind == "cluster" and np.shape(options.get("groups", ())) == np.shape(foreign.y):
-        return replace(foreign, cov=kind, cluster=np.asarray(options["groups"]))
-    if kind.upper() in sandwich.COVARIANCES:
-        return replace(foreign, cov=kind.upper())
-    note = kinds.READ_AS.found(
-        f"The standard errors are classical, not statsmodels' {kind!r} ones.",
-        advice="Take errors and tests from the statsmodels result.",
-    )
-    return foreign if kind == "nonrobust" else replace(foreign, notes=(*foreign.notes, note))
-
-
-def _used_columns(model: Any) -> dict[str, Any]:
-    """Return the columns of a formula's frame, in the rows that were fitted."""
-    frame: Any = getattr(model.data, "frame", None)
-    if not hasattr(frame, "iloc"):
-        return {}
-    if missing := _missing_rows(model):
-        frame = frame.iloc[np.delete(np.arange(len(frame)), missing)]
-    return {str(n): column for n, column in frame.items()} if len(frame) == len(model.endog) else {}
-
-
-def _respelt(text: str) -> str:
-    return re.sub(r"""\bQ\((["'])(.*?)\1\)""", r"`\2`", re.sub(r"\b(np|numpy)\.", "", text))
-
-
-def _from_formula(model: Any, foreign: Foreign) -> Solution | None:
-    """A formula that goodfit reads alike keeps its terms and factors, for bands and shares."""
-    columns = _used_columns(model)
-    if not (columns and isinstance(model.formula, str)):
-        return None
-    with suppress(GoodfitError):
-        read = plan.plan_model(Spec("gf.fit", _respelt(model.formula)), Table(columns))
-        solution = linear.if_same(foreign, read._replace(text=foreign.name), columns)
-        # The same span is not enough: another reference level gives other coefficients.
-        if solution and len(solution.names) == len(foreign.params):
-            theirs = np.sort(list(foreign.params.values()))
-            if np.allclose(np.sort(solution.estimates[0]), theirs, 1e-6, 1e-12 * abs(theirs).max()):
-                return solution
-    return None
-
-
-def _from_design(model: Any, foreign: Foreign) -> Solution | None:
-    if len(set(model.exog_names)) < len(model.exog_names):
-        return None
-    design = dict(zip(model.exog_names, model.exog.T, strict=True))
-    constant = [name for name in _CONSTANTS if name in design and (design[name] == 1).all()][:1]
-    design = {name: column for name, column in design.items() if name not in constant}
-    return linear.from_design(foreign, design, bool(constant), *_response(model, foreign))
-
-
-def _response(model: Any, foreign: Foreign) -> tuple[variables.Numeric | None, dict[str, Any]]:
-    """Return a transformed response and its columns, so that `compare` can undo the transform."""
-    columns = _used_columns(model)
-    with suppress(GoodfitError):
-        source = Table(columns)
-        found = variables.numeric(parse_expression(_respelt(foreign.response)), source.find)
-        if found.expression.columns and not found.statistics:
-            chunk = next(source.chunks(Columns(found.expression.columns)))
-            values = Quantity(found.name, found.expression)(chunk)
-            if np.allclose(values, model.endog, 1e-12, 0):
-                return found, {name: columns[name] for name in found.expression.columns}
-    return None, {}
+    if kind in ("nonrobust", "fixed scale", "fixed_scale"):
+        return foreign
+    if kind.upper() in (*sandwich.COVARIANCES, "HAC"):
+        kind = kind.upper()
+        foreign = replace(foreign, cov="classical" if kind == "HAC" else kind)
+    elif kind == "cluster" and np.shape(options.get("groups", ())) == (len(rows.model.endog),):
+        foreign = replace(foreign, cov=kind, cluster=rows.take(np.asarray(options["groups"])))
+    elif kind == "cluster":
+        kind = "two-way cluster"
+    design = rows.take(rows.model.exog)
+    design = design if foreign.weights is None else design[foreign.weights > 0]
+    p = design.shape[1]
+    df = getattr(result, "df_resid_inference", result.df_resid) if result.use_t else np.inf
+    matrix = np.asarray(result.cov_params())[:p, :p]
+    if not is_covariance(matrix):
+        foreign = foreign.noting(
+            f"statsmodels' {kind} covariance gives some combination of the coefficients a negative "
+            "or undefined variance, so there are no standard errors.",
+            advice="Refit with another cov_type, or pass cov= to fit().",
+        )
+    return replace(foreign, covariance=Covariance(kind, matrix, design, float(df)))

@@ -10,6 +10,8 @@ from typing import Any, TypeAlias, TypedDict, Unpack, cast, overload
 import numpy as np
 
 from goodfit.adapters import recognition
+from goodfit.adapters.foreign import NULL_WITHOUT_OFFSET, Foreign
+from goodfit.adapters.null_model import deviances_beyond
 from goodfit.api.inputs import Groups, drops, open_compared
 from goodfit.arrays import Floats, anywhere
 from goodfit.data.cleaning import COPIED_CELLS, FITTED, no_rows
@@ -20,6 +22,7 @@ from goodfit.errors import GoodfitError, UndefinedWarning
 from goodfit.families.catalogue import check_trials, family_named
 from goodfit.families.family import Family
 from goodfit.families.normal import GAUSSIAN
+from goodfit.findings import Finding
 from goodfit.kernels.threads import limited_to
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import folding
@@ -104,7 +107,7 @@ def _unless_doubtful(y: Any, f: Any, w: Any) -> float | Floats | None:
 
 class ScoreOptions(TypedDict, total=False):
     weights: Any
-    family: str
+    family: str | None
     trials: Any
     baseline: Any
     n_params: int | None
@@ -148,7 +151,7 @@ def score(
     *,
     weights: Any = None,
     by: Any = None,
-    family: str = "gaussian",
+    family: str | None = None,
     trials: Any = None,
     baseline: Any = None,
     n_params: int | None = None,
@@ -174,9 +177,10 @@ def score(
         "1/x^2". A weight of zero removes its row.
     by : str, list of str or array, optional
         Labels of groups, each of which gets a result of its own.
-    family : {"gaussian", "poisson", "gamma", "binomial"}
+    family : {"gaussian", "poisson", "gamma", "binomial"}, optional
         What the predictions are means of, for the deviance and the pseudo-R². y may be a rate or a
-        proportion, with its exposure in `weights`.
+        proportion, with its exposure in `weights`. By default it is a statsmodels result's own
+        family, and otherwise "gaussian".
     trials : str, array or number, optional
         For the binomial family, the trials of which y counts the successes.
     baseline : number, str or array, optional
@@ -202,22 +206,41 @@ def score(
     >>> score([1, 3, 2, 5, 6], [1, 2, 3, 4, 6]).mae
     0.6
     """
-    drop, scatter = (
-        drops(missing),
-        GAUSSIAN if family == "gaussian" and trials is None else _family(family, trials),
-    )
+    drop, foreign = drops(missing), None
+    notes: tuple[Finding, ...] = ()
     if n_params is not None and not (isinstance(n_params, Integral) and n_params >= 0):
         raise GoodfitError(
             f"n_params is {n_params!r}. Give a whole number, counting the intercept."
         )
     if predicted is None and recognition.is_foreign(y):
         foreign = recognition.describe(y, data, weights)
-        y, predicted, weights = foreign.y, foreign.predicted, foreign.weights
+        if trials is not None:
+            raise GoodfitError("A fitted result holds its own trials. Leave trials= out.")
+        y, predicted, weights, trials = (
+            foreign.y,
+            foreign.predicted,
+            foreign.weights,
+            foreign.trials,
+        )
+        notes = foreign.notes
         if n_params is None and (solution := foreign.rebuilt()):
             n_params = int(solution.moments.p[0])
     elif predicted is None:
         y, predicted, data, weights = _from_batches(y, weights)
+    elif data is not None and (foreign := recognition.assumptions(predicted)):
+        notes = foreign.new_row_notes
+        if foreign.trials is not None and family is trials is weights is None:
+            raise GoodfitError(
+                f"{foreign.name} was fitted to successes out of several trials. Give their counts "
+                "as y, with trials=; or proportions, with the trials in weights=."
+            )
+    scatter, further = _scatter(family, trials, foreign)
     things = {"y": y, "predicted": predicted}
+    if foreign and foreign.offset_of and not scatter.is_least_squares:
+        if by is None and foreign.link and scatter == foreign.family:
+            things["offset"] = foreign.offset if data is None else foreign.offset_of(data)
+        else:
+            notes += (NULL_WITHOUT_OFFSET,)
     constant = _constant(baseline)
     if baseline is not None and constant is None:
         things["baseline"] = baseline
@@ -231,7 +254,13 @@ def score(
                 "instead."
             )
         compared = Compared(
-            column["y"], column["predicted"], column.get("baseline"), selection, drop, scatter
+            column["y"],
+            column["predicted"],
+            column.get("baseline"),
+            selection,
+            drop,
+            scatter,
+            further,
         )
         loaded = source.load(selection.columns, _LOADED_CELLS)
         if loaded is None:
@@ -262,7 +291,23 @@ def score(
     names = (
         getattr(y, "column_names", getattr(y, "columns", None)) if len(scored.records) > 1 else None
     )
-    return scores_of(scored, spec, rows, names)
+    if foreign and foreign.link and "offset" in column:
+        solution = rows.pooled(Moments(scored.records))
+        sums = deviances_beyond(column["offset"], foreign.link, further, solution)
+        scored = scored._replace(deviances=sums)
+    if notes:
+        scored = scored._replace(findings=(*scored.findings, *notes))
+    return scores_of(scored, spec, rows, names, foreign.variances if foreign else None)
+
+
+def _scatter(name: str | None, trials: Any, foreign: Foreign | None) -> tuple[Family, float]:
+    """Return the family to score in, and its further parameter if a fitted model gives that."""
+    if foreign and not foreign.family.is_least_squares and name in (None, foreign.family.name):
+        check_trials(foreign.family, trials is not None)
+        return foreign.family, foreign.further
+    if name in (None, "gaussian") and trials is None:
+        return GAUSSIAN, math.nan
+    return _family(name or "gaussian", trials), math.nan
 
 
 def _family(name: str, trials: Any) -> Family:
