@@ -21,7 +21,7 @@ from goodfit.models.formula import MOST_COLUMNS, Terms
 from goodfit.models.plan import Plan
 from goodfit.models.syntax import parse_expression
 from goodfit.models.variables import Numeric, Variable, column_variable
-from goodfit.solvers.linear.fisher_scoring import solve_generalised
+from goodfit.solvers.linear.likelihood import solve_generalised
 from goodfit.solvers.solution import Solution
 from goodfit.solvers.solve import observed, solve
 

@@ -1,19 +1,16 @@
 """The null model for predictions that were made with an offset: a constant, plus that offset."""
 
-from functools import partial
-
 import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.data.chunk import Chunk
 from goodfit.families.links import Link
-from goodfit.metrics import deviances
 from goodfit.metrics.moments import Deviances
 from goodfit.models.design import Formula
 from goodfit.models.formula import Terms
 from goodfit.models.variables import Offset, Variable, column_variable
-from goodfit.solvers.linear.fisher_scoring import fitted_at
-from goodfit.solvers.reweighting import deviances_of
+from goodfit.solvers.linear.likelihood import fitted_at
+from goodfit.solvers.reweighting import sums_of
 from goodfit.solvers.solution import Solution
 
 
@@ -26,6 +23,4 @@ def deviances_beyond(offset: str, link: Link, further: float, given: Solution) -
     def means(chunk: Chunk, _: slice) -> Floats:
         return given.predict(chunk)
 
-    sums = partial(deviances_of, family, response, means, held, null)
-    found: Deviances = rows.fold(sums, partial(deviances.merged, family))
-    return found
+    return sums_of(family, response, means, held, null, rows)[1]
