@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from goodfit import findings as kinds
 from goodfit.arrays import Floats
 from goodfit.inference.sandwich import with_sandwich
 from goodfit.metrics import likelihood
@@ -17,15 +18,6 @@ class Covariance(NamedTuple):
     matrix: Floats
     design: Floats  # the library's own, in the rows that have a weight
     df: float  # of its tests
-
-
-def is_covariance(matrix: Floats) -> bool:
-    """Two-way clusters and uniform kernels can give a matrix that is none."""
-    if not np.isfinite(matrix).all():
-        return False
-    sizes = np.sqrt(np.abs(np.diag(matrix)))
-    sizes[sizes == 0] = 1
-    return bool(np.linalg.eigvalsh(matrix / np.outer(sizes, sizes))[0] > -1e-7)
 
 
 def with_errors(solution: Solution, kind: str, theirs: Covariance | None) -> Solution:
@@ -42,6 +34,17 @@ def with_errors(solution: Solution, kind: str, theirs: Covariance | None) -> Sol
     return replace(solution, sandwich=given)
 
 
+def error_notes(solution: Solution) -> tuple[kinds.Finding, ...]:
+    errors = solution.sandwich
+    if not (errors and errors.given and np.isnan(errors.mixing).any()):
+        return ()
+    message = (
+        f"The model's {errors.kind} covariance gives some combination of the coefficients a "
+        "negative or undefined variance, so there are no standard errors."
+    )
+    return (kinds.AS_FITTED.found(message, advice="Refit with another cov_type, or pass cov=."),)
+
+
 def _as_sandwich(solution: Solution, theirs: Covariance) -> Sandwich:
     """Both designs span the same, so neither the order nor the coding of the columns matters."""
     chunk = solution.rows.gather()
@@ -49,8 +52,10 @@ def _as_sandwich(solution: Solution, theirs: Covariance) -> Sandwich:
     along = np.linalg.lstsq(q, theirs.design)[0]
     meat = along @ theirs.matrix @ along.T
     mixing = np.full(meat.shape, np.nan)
-    if is_covariance(theirs.matrix):
+    if np.isfinite(meat).all():
         values, vectors = np.linalg.eigh(meat)
-        mixing = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
+        # Two-way clusters and uniform kernels can give a matrix that is no covariance.
+        if values[0] >= -1e-7 * values[-1]:
+            mixing = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
     units = np.asarray(likelihood.scale(solution.moments))
     return Sandwich(theirs.kind, mixing[None], np.array([theirs.df]), units, given=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from goodfit import findings as kinds
-from goodfit.adapters.covariance import Covariance, with_errors
+from goodfit.adapters.covariance import Covariance, error_notes, with_errors
 from goodfit.adapters.null_model import deviances_beyond
 from goodfit.arrays import Floats, lengths
 from goodfit.data.chunk import Columns
@@ -105,7 +105,8 @@ class Foreign:
         if solution := self.rebuilt():
             if self.scale:
                 solution.moments = replace(solution.moments, stated_scale=self.scale)
-            return AdoptedFit(with_errors(solution, self.cov, self.covariance), self, self.notes)
+            solution = with_errors(solution, self.cov, self.covariance)
+            return AdoptedFit(solution, self, (*self.notes, *error_notes(solution)))
         offset: dict[str, Any] = {_OFFSET: self.offset} if self.offsets else {}
         rows = self.observe(offset, Columns((self.response, PREDICTED, *offset)))
         if self.trials is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from goodfit import findings as kinds
 from goodfit.adapters import mixed
-from goodfit.adapters.covariance import Covariance, is_covariance
+from goodfit.adapters.covariance import Covariance
 from goodfit.adapters.foreign import NOT_AN_OPTIMUM, Foreign
 from goodfit.adapters.statsmodels_designs import from_design, from_formula, respelt
 from goodfit.adapters.statsmodels_families import is_whole, with_family
@@ -172,10 +172,4 @@ def _with_covariance(foreign: Foreign, result: Any, rows: FittedRows) -> Foreign
     p = design.shape[1]
     df = getattr(result, "df_resid_inference", result.df_resid) if result.use_t else np.inf
     matrix = np.asarray(result.cov_params())[:p, :p]
-    if not is_covariance(matrix):
-        foreign = foreign.noting(
-            f"statsmodels' {kind} covariance gives some combination of the coefficients a negative "
-            "or undefined variance, so there are no standard errors.",
-            advice="Refit with another cov_type, or pass cov= to fit().",
-        )
     return replace(foreign, covariance=Covariance(kind, matrix, design, float(df)))
