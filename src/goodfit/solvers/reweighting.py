@@ -217,7 +217,8 @@ def sums_of(
 ) -> Sums:
     """Return the moments' records and the deviances. `null` is the model of an offset alone."""
     fold: Callable[[Chunk], Sums] = partial(_sums_in, family, response, means, further, null)
-    return rows.fold(fold, partial(_merged_sums, family))
+    merge: Callable[[Sums, Sums], Sums] = partial(_merged_sums, family)
+    return rows.fold(fold, merge)
 
 
 def _sums_in(
