@@ -7,7 +7,7 @@ import tomllib
 from conftest import ROOT
 
 # These come with an extra, or are imported only for a caller who has passed one of their objects.
-OPTIONAL = {"dask", "distributed", "pandas", "sklearn"}
+OPTIONAL = {"dask", "distributed", "pandas", "pyarrow", "sklearn"}
 
 
 def test_the_dependencies_are_those_that_are_imported():

@@ -180,9 +180,3 @@ def test_parquet_with_an_offset_for_a_zone(tmp_path):
 def test_long_cell_leaves_the_csv_module_alone(read):
     assert read(f"y,note\n1,{'z' * 200_000}\n").values["y"] == [1]
     assert csv.field_size_limit() == 131_072
-
-
-def test_a_term_that_the_shell_ate_is_missed():
-    for model in ("y ~  + x", "y ~ x +  + z"):
-        with pytest.raises(GoodfitError, match="backticks"):
-            gf.fit(model, {"x": X, "y": Y, "z": X})

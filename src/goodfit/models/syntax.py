@@ -92,9 +92,6 @@ class ModelText(NamedTuple):
     body: Node
 
 
-_BEFORE_A_TERM = ("sign", "~"), ("sign", "+"), ("sign", "*"), ("sign", ":")
-
-
 class _Token(NamedTuple):
     kind: str
     value: str
@@ -160,15 +157,6 @@ class _Parser:
 
     def operand(self, depth: int) -> Node:
         token = self.ahead
-        before = self.tokens[self.place - 1]
-        if self.place and token[:2] == ("sign", "+") and before[:2] in _BEFORE_A_TERM:
-            raise _pointing(
-                self.source,
-                token.start,
-                token.end,
-                "A term is missing before this '+'. If a name in backticks stood there, the shell "
-                "has removed it: put the model in single quotes.",
-            )
         if self.accept("-", "+"):
             inside = self.expression(_UNARY_BINDING, depth + 1)
             return self.node("operator", token.value, token.start, inside)
