@@ -36,10 +36,12 @@ def solve_generalised(
     family: Family,
     link: Link,
     earlier: Solution | None = None,
+    held: float | None = None,
 ) -> GeneralisedSolution:
+    """`held` is the family's further parameter, if it is given and not to be estimated."""
     response = replace(response, origin=0.0) if response.origin else response
     fitter = LinearFitter(design, response, link, rows)
-    maximum = maximise(fitter, family, rows)
+    maximum = maximise(fitter, family, rows, held)
     settled, further, null = fitter.settled & ~maximum.failed, maximum.further, None
     measure_errors(fitter, family, rows, maximum)
     if family.is_least_squares:
@@ -51,6 +53,8 @@ def solve_generalised(
     if design.offsets:
         null = fitted_at(further, design.with_terms((), True), response, rows, family, link).means()
     records, sums = sums_of(family, response, fitter.means(), further, null, rows)
+    if held is not None:
+        sums.further_count[:] = 0
     plain = family.is_least_squares and not null
     moments = Moments(
         records,
@@ -70,7 +74,7 @@ def solve_generalised(
     )
     solved, solver = (
         fitter.solved._replace(residual=fitter.coefficients, params=params),
-        partial(solve_generalised, family=family, link=link),
+        partial(solve_generalised, family=family, link=link, held=held),
     )
     fields = model, response, design, rows, params, solved.covariance_factor, moments, solver
     own = fitter.at.shifts, fitter.scales, fitter.products, solved, link, drift
