@@ -113,8 +113,8 @@ class Landscape:
     @lazy
     def _draws(self) -> Floats:
         curve, k = self.curve, len(self.best)
-        count = 24 if curve.form.is_opaque else 600 if curve.periodic else 150
-        random = Draws(0, count)
+        count = 48 if curve.simple and not curve.has_corners else 600 if curve.periodic else 150
+        random = Draws(0, 24 if curve.form.is_opaque else count)
         # Some keep a part of the minimum: one of several terms may be all that is in doubt.
         keep = np.column_stack([random.uniform() < 0.5 for _ in range(k)])
         keep[::2] = False

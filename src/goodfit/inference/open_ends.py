@@ -22,9 +22,11 @@ from goodfit.findings import Finding
 from goodfit.inference import parameters
 from goodfit.inference.landscape import holding, with_loss
 from goodfit.inference.region import redundant
+from goodfit.kernels.marquardt import Status
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
 from goodfit.solvers.groups import each_group
+from goodfit.solvers.nonlinear.identifiability import stepwise
 from goodfit.solvers.nonlinear.problems import MEASURE, Effort, Problem, load
 from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.solution import Solution
@@ -38,7 +40,7 @@ _WIDE = 0.5
 _FEW_DF = 8
 # How many half-widths away a parameter is held, and what share of the allowed rise clears it.
 # At the first, a parabola has risen 9 times as far as the test allows.
-_PROBES = (3, 2.5), (10, 1.7), (40, 1.3), (200, 1.1)
+_PROBES = (3, 2.5), (10, 1.7), (40, 1.3), (200, 1.1), (4e3, 1.05), (1e5, 1.02)
 _PROBE = Effort(20, 20, 3e-2)
 _MOST_ROWS_UNSCREENED = 1_000
 
@@ -80,7 +82,12 @@ def unbounded(ends: OpenEnds) -> Finding:
 
 
 def described(ends: Mapping[str, tuple[float, float]]) -> list[str]:
-    return [f"{name} ({low:.4g} to {high:.4g})" for name, (low, high) in ends.items()]
+    return [f"{name} ({' to '.join(map(_written, pair))})" for name, pair in ends.items()]
+
+
+def _written(limit: float) -> str:
+    """Years and dates keep their units digit."""
+    return f"{limit:.0f}" if 1e4 <= abs(limit) < 1e10 else f"{limit:.4g}"
 
 
 def _of_one(level: float, solution: Solution) -> OpenEnds:
@@ -116,9 +123,13 @@ def _screened(solution: CurveSolution, level: float) -> Ints:
     critical = distributions.t_critical(distinct, level)[places]
     order = np.argsort(curve.places)
     best, halves = solution.params[:, order], critical[:, None] * solution.std_errors[:, order]
-    wide = ~(halves < _WIDE * np.abs(best)) | (df < _FEW_DF)[:, None]
+    wide = ~(halves < _WIDE * np.abs(best)) | (df < _FEW_DF)[:, None] | curve.kinked
     wide &= curve.searched & wanted[:, None]
+    # A step has no error, and is open only if it can leave the data, which is no effect.
+    wide &= ~stepwise(curve)[order]
     flagged = (wide & ~(halves > 0)).any(axis=1)
+    if curve.form.components:
+        flagged |= solution.outside_range & (wide & (halves > 2 * np.abs(best))).any(axis=1)
     doubtful = wide.any(axis=1) & ~flagged
     if doubtful.any():
         wide &= doubtful[:, None]
@@ -138,18 +149,29 @@ def _stays_low(
     rise = ((critical * likelihood.scale(solution.moments))[groups] / problem.units) ** 2
     least = problem.descend(np.arange(len(groups)), best, MEASURE).rss
     for j in np.flatnonzero(wide.any(axis=0)).tolist():
-        for outwards in (True, False):
+        # Zero is approached by factors as well, since many curves change their nature there.
+        for way in (1, 0) if curve.lower[j] >= 0 else (1, 0, -1):
             own = np.flatnonzero(wide[:, j] & ~found[groups])
             points = best[own]
             for distance, most in _PROBES:
                 at, move = best[own, j], distance * halves[own, j]
-                # Towards zero by a factor, as many curves change their nature there.
-                values = at + np.copysign(move, at) if outwards else at / (1 + move / np.abs(at))
+                values = at + way * np.copysign(move, at) if way else at / (1 + move / np.abs(at))
                 rss, points = _held_near(problem, own, points, j, values)
                 low = ~(rss - least[own] > most * rise[own])
                 own, points = own[low], points[low]
+            if not way and len(own) and not _ends_at_zero(solution, j):
+                # Zero is a value like any other, unless the rest run off as it comes near.
+                own = own[(np.abs(points - best[own]) > 5 * halves[own]).any(axis=1)]
             found[groups[own]] = True
     return found
+
+
+def _ends_at_zero(solution: CurveSolution, j: int) -> bool:
+    """Return whether zero is a bound of this parameter, or a pole of a derived quantity."""
+    curve = solution.mean
+    point = np.where(curve.places == j, 0.0, 0.7)[None]
+    derived = [curve.derive(name, point)[0, 0] for name in curve.form.derived]
+    return bool(curve.lower[j] == 0 or np.isinf(derived).any())
 
 
 def _held_near(
@@ -164,8 +186,9 @@ def _held_near(
     for value in np.unique(values):
         these = values == value
         jobs = problem.descend(groups[these], points[these], _PROBE, holding(curve, j, value))
-        # A curve that overflows has not failed its test.
-        rss[these], points[these] = np.where(jobs.rss < np.inf, jobs.rss, np.nan), jobs.params
+        # A descent that overflows or is cut short has not failed the test.
+        is_known = (jobs.rss < np.inf) & (jobs.status != Status.RUNNING.value)
+        rss[these], points[these] = np.where(is_known, jobs.rss, np.nan), jobs.params
     return rss, points
 
 

@@ -18,8 +18,9 @@ from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.nonlinear.starts.scale_inference import phases_of
 
 _ROUNDS = 6
-# In widths beyond a limit. A Python function may be slow, and gets fewer.
-_PROBES, _FEW_PROBES = np.array([1e-3, 0.3, 2, 10, 300]), np.array([10.0])
+# In widths beyond a limit. Linear parameters make no valleys of their own, and a Python function
+# may be slow, so those get fewer.
+_PROBES, _FEW_PROBES = np.array([1e-3, 0.5, 5, 300]), np.array([1e-3, 10])
 _SIDES = np.array([-1, 1])
 
 
@@ -139,15 +140,16 @@ class _Explorer:
 
     def _probes(self) -> Iterator[tuple[int, float]]:
         """Yield values beyond each limit that is new: just beyond it, further, and far out."""
-        land, is_opaque = self.land, self.land.curve.form.is_opaque
+        land = self.land
         for j in self.wanted:
+            is_searched = land.curve.searched[j] and not land.curve.form.is_opaque
             for end, bound in enumerate((land.curve.lower[j], land.curve.upper[j])):
                 limit, side = self.limits[j, end], _SIDES[end]
                 if limit in (bound, self._probed[j, end]):
                     continue
                 self._probed[j, end] = limit
                 width = min(abs(limit - land.best[j]), abs(limit) or np.inf) or land.steps[j]
-                values = limit + side * width * (_FEW_PROBES if is_opaque else _PROBES)
-                if limit * side < 0 and land.curve.searched[j] and not is_opaque:
-                    values = np.append(values, [limit / 10, limit / 1e3])
+                values = limit + side * width * (_PROBES if is_searched else _FEW_PROBES)
+                if limit * side < 0 and is_searched:
+                    values = np.append(values, limit / 50)
                 yield from ((j, value) for value in values if (bound - value) * side > 0)

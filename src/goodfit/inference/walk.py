@@ -132,10 +132,10 @@ class Walk:
             overflows = (np.abs(np.log10(np.abs(last[last != 0]))) > _MOST_DIGITS).any()
             if near * self.side > _FRAIL * (size + step):
                 return self.bound
+            if abs(near) * (10 if overflows else _FRAIL) < size and not land.curve.kinked[j]:
+                return float(np.clip(0.0, land.curve.lower[j], land.curve.upper[j]))
             if overflows and abs(near - land.best[j]) > 3 * step:
                 return self.bound
-            if abs(near) * _FRAIL < size and not land.curve.kinked[j]:
-                return float(np.clip(0.0, land.curve.lower[j], land.curve.upper[j]))
         # A step lies at a measured value, which is the neighbour with fewer digits.
         return min(float(near), float(far), key=lambda end: len(repr(end)))
 

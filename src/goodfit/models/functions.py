@@ -85,10 +85,15 @@ class BlackBox:
         for j in range(len(params) if slopes else 0):
             # Near zero a relative step would be lost in rounding, so it grows until it shows.
             step = _STEP * (abs(params[j]) or 1e-12)
+            size, change = np.abs(out[0]).max(initial=0), np.nan
             for _ in range(6):
                 shift = np.eye(len(params))[j] * step
                 above, below = self._value(x, params + shift), self._value(x, params - shift)
-                if not np.abs(above - below).max(initial=0) < 1e-8 * np.abs(out[0]).max(initial=0):
+                before, change = change, np.abs(above - below).max(initial=0)
+                if before == 0 and np.isfinite(change) and change > 1e-2 * size:
+                    # From nothing to so much is a jump in the function, and no slope.
+                    above = below = out[0]
+                if not change < 1e-8 * size:
                     break
                 step *= 300
             one_sided = 2 * np.where(np.isfinite(above), above - out[0], out[0] - below)
