@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -16,11 +17,20 @@ from goodfit.io.spelling import Stored
 
 Types = dict[int, type[pl.DataType]]
 Cells = dict[int, pl.Series]
+_IN_NUMBERS = b"0123456789.,+-eE"
 _SPACES = "[\0\u00a0\u202f]"  # look like a space, or like nothing
 
 
 def _visible(label: str) -> str:
     return unicodedata.normalize("NFC", re.sub(_SPACES, " ", label).strip())
+
+
+def _tidy(labels: pl.Series) -> pl.Series:
+    # Most labels are plain ASCII with no space at either end, which is far quicker to see.
+    if not labels.str.contains(r"^[^!-~]|[^!-~]$|[^ -~]|^$").any():
+        return labels
+    label = pl.first().str.replace_all(_SPACES, " ").str.strip_chars().str.normalize("NFC")
+    return labels.to_frame().select(pl.when(label != "").then(label)).to_series()
 
 
 @dataclass
@@ -50,10 +60,7 @@ class Block:
     def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
         """Return values, and labels less the differences of spaces and accents that do not show."""
         cells = self.frame(types | dict.fromkeys(labels, pl.String))
-        label = pl.first().cast(pl.String).str.replace_all(_SPACES, " ").str.strip_chars()
-        label = label.str.normalize("NFC")
-        tidy = pl.when(label != "").then(label)
-        return cells, {i: cells[i].to_frame().select(tidy).to_series() for i in labels}
+        return cells, {i: _tidy(cells[i].cast(pl.String)) for i in labels}
 
 
 class SplitBlock(Block):
@@ -68,7 +75,13 @@ class SplitBlock(Block):
 
     @lazy
     def claims(self) -> bool:
-        words = set[str]().union(*(row.cells for row in self.rows)) - self._groups
+        columns = zip_longest(*(row.cells for row in self.rows), fillvalue="")
+        wordy = (
+            cells
+            for cells in columns
+            if "".join(cells).encode(errors="replace").translate(None, _IN_NUMBERS)
+        )
+        words = set[str]().union(*wordy) - self._groups
         return any(totals.label_of(word) for word in words if word.strip("0123456789.,+-"))
 
     def read(self, types: Types, labels: list[int]) -> tuple[Cells, Cells]:
