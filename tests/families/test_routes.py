@@ -90,3 +90,10 @@ def test_the_deviance_identity(seed):
     assert (pooled.r2_deviance, pooled.deviance_cross_term) == approx(
         (score.r2_deviance, score.deviance_cross_term)
     )
+
+
+def test_a_group_with_levels_of_its_own_keeps_the_offset(drawn):
+    data = drawn.assign(plot=drawn.g + np.resize(["1", "2"], len(drawn)))
+    model, part = "events ~ plot + offset(log(hours))", data[data.g == "b"]
+    found = gf.fit(model, data, family="poisson", by="g")["b"]
+    assert found.predict(part) == approx(gf.fit(model, part, family="poisson").fitted)

@@ -156,7 +156,7 @@ class FormulaDesign(Design):
             )
             for p in self.products
         )
-        return FormulaDesign(self.formula, self.intercept, tuple(products))
+        return replace(self, products=tuple(products))
 
     def free_of_references(self) -> "FormulaDesign":
         """Return the same model such that no term's columns lean on those of a sibling term.
