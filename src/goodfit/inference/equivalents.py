@@ -16,6 +16,7 @@ from goodfit.solvers.nonlinear.starts.scale_inference import phases_of
 
 _MATCH = Effort(60, 60, 1e-9)
 _SAME = 1e-9  # of the rise that ends an interval
+_SAME_WAVE = 1e-3  # an alias is the same wave only up to the rounding of x and of its large angles
 _MOST_EXCHANGED = 6
 
 
@@ -34,7 +35,7 @@ def representative(land: Landscape, point: Floats) -> Floats:
         problem.rows.roots[:] = np.sqrt(weights) / land.problem.units
     starts = _variants(land, point)
     jobs = problem.descend(ONLY.repeat(len(starts)), starts, _MATCH)
-    same = jobs.params[jobs.rss < _SAME * land.rise]
+    same = jobs.params[jobs.rss < (_SAME_WAVE if curve.periodic else _SAME) * land.rise]
     # Along a plateau the points between are the same curve too, and all of them count.
     between = problem.descend(ONLY.repeat(len(same)), point + 0.382 * (same - point), SCREEN)
     rivals = np.vstack([point, same[~(between.rss < 100 * _SAME * land.rise)]])

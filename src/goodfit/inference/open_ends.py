@@ -40,7 +40,9 @@ _WIDE = 0.5
 _FEW_DF = 8
 # How many half-widths away a parameter is held, and what share of the allowed rise clears it.
 # At the first, a parabola has risen 9 times as far as the test allows.
-_PROBES = (3, 2.5), (10, 1.7), (40, 1.3), (200, 1.1), (4e3, 1.05), (1e5, 1.02)
+_PROBES = (3, 2.5), (10, 1.7), (40, 1.3), (200, 1.1)
+# A positive parameter acts on a log scale, so its limit can lie much further out.
+_FURTHER_PROBES = (4e3, 1.05), (1e5, 1.02)
 _PROBE = Effort(20, 20, 3e-2)
 _MOST_ROWS_UNSCREENED = 1_000
 
@@ -149,11 +151,12 @@ def _stays_low(
     rise = ((critical * likelihood.scale(solution.moments))[groups] / problem.units) ** 2
     least = problem.descend(np.arange(len(groups)), best, MEASURE).rss
     for j in np.flatnonzero(wide.any(axis=0)).tolist():
+        is_positive = curve.lower[j] >= 0
         # Zero is approached by factors as well, since many curves change their nature there.
-        for way in (1, 0) if curve.lower[j] >= 0 else (1, 0, -1):
+        for way in (1, 0) if is_positive else (1, 0, -1):
             own = np.flatnonzero(wide[:, j] & ~found[groups])
             points = best[own]
-            for distance, most in _PROBES:
+            for distance, most in _PROBES + (_FURTHER_PROBES if is_positive else ()):
                 at, move = best[own, j], distance * halves[own, j]
                 values = at + way * np.copysign(move, at) if way else at / (1 + move / np.abs(at))
                 rss, points = _held_near(problem, own, points, j, values)

@@ -105,7 +105,12 @@ class _Explorer:
         self._unseen += walk.passed[1:]
 
     def _offer(self, shares: Floats, points: Floats) -> None:
-        self._unseen += list(points[shares < 1])
+        land, passes = self.land, shares < 1
+        if land.curve.periodic:
+            # At such angles a wave is mostly rounding, and passes or fails by chance.
+            wild = np.abs(points) > 1e5 * (np.abs(land.best) + land.steps)
+            passes &= ~wild[:, land.curve.searched].any(axis=1)
+        self._unseen += list(points[passes])
 
     def _beyond(self, points: Floats) -> Floats:
         """Return how far each point is beyond each limit, in widths; negative or NaN if not."""

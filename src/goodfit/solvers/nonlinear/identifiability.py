@@ -199,7 +199,7 @@ def _count_steps(problem: InMemory, groups: Ints, points: Floats, level: Bools) 
     """
     count, each = np.zeros(len(groups), np.int64), points.shape[1]
     for j, flags in zip(np.flatnonzero(problem.curve.free), level.T, strict=True):
-        if flags.any():
+        if flags.any() and (problem.curve.kinked[j] or problem.curve.form.is_opaque):
             moved = points[flags, -1:].repeat(each, axis=1)
             moved[:, :, j] = points[flags, :, j]
             starts = moved.reshape(-1, points.shape[2])
