@@ -323,7 +323,7 @@ UNEQUAL_VARIANCE = _kind(
     "unequal-variance",
     WARNING,
     "The size of the residuals changes along the fit, so standard errors are unreliable.",
-    "Weight the rows, transform the response, or use cov='HC3'.",
+    "Use cov='HC3', or try other weights or another family.",
 )
 AUTOCORRELATION = _kind(
     "autocorrelation",
@@ -347,7 +347,7 @@ NON_NORMAL = _kind(
     "non-normal",
     WARNING,
     "The residuals are skewed or heavy-tailed, so prediction intervals are unreliable.",
-    "Try transforming the response.",
+    "Compare other families, or for a plain least-squares fit try transforming the response.",
 )
 CROSS_VALIDATED = _kind(
     "cross-validated",

@@ -1,5 +1,6 @@
 """All the checks of one solution."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +21,7 @@ from goodfit.diagnostics.outcome import Outcome, not_run
 from goodfit.diagnostics.outliers import Points
 from goodfit.diagnostics.residuals import Residuals, error_df
 from goodfit.families.normal import GAUSSIAN
-from goodfit.findings import CATALOGUE, Finding, Severity
+from goodfit.findings import CATALOGUE, Finding, Kind, Severity
 from goodfit.metrics import definitions as metrics
 from goodfit.rules import Flags
 from goodfit.solvers.groups import each_group
@@ -146,4 +147,14 @@ def check_groups(solution: Solution, groups: Collection[int], order: Any) -> dic
 def check_flags(checked: Sequence[Checked]) -> Flags:
     """Return, for each check, which groups it warns about."""
     codes = [{f.code for f in one.findings if f.severity is not Severity.NOTE} for one in checked]
-    return [(CATALOGUE[name], np.array([name in own for own in codes])) for name in NAMES]
+    return [(_advised(name, checked), np.array([name in own for own in codes])) for name in NAMES]
+
+
+def _advised(name: str, checked: Sequence[Checked]) -> Kind:
+    """Return a check's kind, with the family to try if most of the groups that fail it agree."""
+    kind = CATALOGUE[name]
+    failed = [found for one in checked if (found := one.outcomes[name].finding)]
+    for family, count in Counter(found.evidence.get("family") for found in failed).items():
+        if family and 2 * count > len(failed):
+            return replace(kind, advice=f"Try family={family!r}. Otherwise: {kind.advice}")
+    return kind

@@ -61,7 +61,15 @@ def non_normal(r: Residuals) -> Outcome:
         shape = f"skewed to the {'right' if skewness > 0 else 'left'}"
         response = r.solution.response
         loggable = response.expression.bare_column and response(r.chunk).min() > 0
-        advice = f"Try log({spelt(response.name)})." if loggable and skewness > 0 else None
+        advice = "Try transforming the response."
+        if family.known_dispersion:
+            # The bars are in the units of y, so a transform would leave them behind.
+            advice = "Check the error bars, or look for a missing term."
+        elif loggable and skewness > 0 and r.solution.rows.selection.following:
+            # These weights already do what the logarithm would, and together they overcorrect.
+            advice = "Refit with family='gamma' in place of the weights."
+        elif loggable and skewness > 0:
+            advice = f"Try log({spelt(response.name)})."
         advice = "Describe the errors by their quantiles, not by RMSE alone." if r.given else advice
     elif excess > 0:
         shape = "heavy-tailed"

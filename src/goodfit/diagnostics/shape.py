@@ -19,6 +19,7 @@ from goodfit.diagnostics.residuals import Axis, Residuals, orthonormal, without
 from goodfit.diagnostics.weighting import spelt
 from goodfit.errors import p_text
 from goodfit.families import distributions
+from goodfit.families.normal import GAUSSIAN
 
 # From this many degrees of freedom on, a test that allows unequal variance has power to spare.
 _ROBUST_DF = 40
@@ -135,8 +136,10 @@ def curvature(r: Residuals) -> Outcome:
         advice = "Compare it with curves of another shape, or with one more parameter."
     elif column:
         advice = f"Add a term such as I({spelt(column)}^2), transform a variable, or fit a curve."
-    else:
+    elif r.solution.family == GAUSSIAN:
         advice = "Add interactions or curved terms, transform the response, or fit a curve."
+    else:
+        advice = "Add interactions or curved terms, try another link, or fit a curve."
     message = (
         f"The residuals bend along {bend.axis.label}: a smooth curve through them takes up "
         f"{bend.share:.0%} of their sum of squares ({test})."
