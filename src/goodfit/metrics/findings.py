@@ -1,5 +1,7 @@
 """The findings that follow from the moments alone."""
 
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ from goodfit import findings as kinds
 from goodfit.arrays import where
 from goodfit.errors import counted, listed, p_text
 from goodfit.families import distributions
+from goodfit.families.family import Family
 from goodfit.families.normal import KNOWN_ERRORS
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood, pseudo_r2
@@ -17,6 +20,8 @@ from goodfit.rules import Described, Rule
 
 # Less overdispersion than this widens no interval by a tenth.
 _LEAST_DISPERSION = 1.2
+_TOO_SMALL = ", and the standard errors are too small"
+_ALLOWED_FOR = "The robust errors allow for this, but AIC and prediction intervals do not."
 
 
 def numbers(t: Moments, *names: str) -> dict[str, Any]:
@@ -129,12 +134,12 @@ NO_SCALE: Rule[Moments] = Rule(
 )
 
 
-def _chi_square(t: Moments) -> Described:
+def _chi_square(t: Moments, robust: bool = False) -> Described:
     found, df = numbers(t, "chi2", "chi2_reduced", "chi2_p"), int(t.n[0] - t.p[0])
     message = (
         f"χ² is {found['chi2']:.4g} on {df:,} degrees of freedom ({p_text(found['chi2_p'])}): the "
         f"rows scatter {found['chi2_reduced'] ** 0.5:.3g} times as much as their error bars say, "
-        "so the model or the bars are wrong, and the standard errors are too small."
+        f"so the model or the bars are wrong{'' if robust else _TOO_SMALL}."
     )
     return message, found
 
@@ -158,14 +163,14 @@ def _allowed(t: Moments) -> float:
     return t.stated_scale[0] ** 2 if t.stated_scale else 1.0
 
 
-def _overdispersion(t: Moments) -> Described:
+def _overdispersion(t: Moments, robust: bool = False) -> Described:
     dispersion, p_value = float(likelihood.dispersion(t)[0]), float(overdispersion_p(t)[0])
     message = (
         f"The variance is {dispersion:.3g} times what the {t.family.name} family allows "
-        f"({p_text(p_value)}), so errors and p-values are too small."
+        f"({p_text(p_value)})"
     )
-    advice = None if t.family.mean_range[1] > 1 else "Look for a missing term, or use cov='HC3'."
-    return message, {"dispersion": dispersion, "p_value": p_value, "advice": advice}
+    message += f". {_ALLOWED_FOR}" if robust else ", so errors and p-values are too small."
+    return message, {"dispersion": dispersion, "p_value": p_value}
 
 
 def _outside_domain(t: Moments) -> Described:
@@ -220,3 +225,24 @@ FIT_RULES = (
     OVERDISPERSION,
     NO_OVERDISPERSION,
 )
+
+
+@cache
+def fit_rules(family: Family, robust: bool) -> tuple[Rule[Moments], ...]:
+    """Return FIT_RULES, worded for this family and for errors that are robust already."""
+    kind, bounded = kinds.OVERDISPERSION, family.mean_range[1] == 1
+    if robust:
+        other = "" if bounded else ", or use family='negative-binomial'"
+        kind = replace(
+            kind,
+            severity=kinds.NOTE,
+            meaning=f"The counts vary more than the family allows. {_ALLOWED_FOR}",
+            advice=f"Look for a missing term{other}.",
+        )
+    elif bounded:
+        kind = replace(kind, advice="Look for a missing term, or use cov='HC3'.")
+    worded = {
+        CHI_SQUARE: replace(CHI_SQUARE, describe=partial(_chi_square, robust=robust)),
+        OVERDISPERSION: Rule(kind, OVERDISPERSION.applies, partial(_overdispersion, robust=robust)),
+    }
+    return tuple(worded.get(rule, rule) for rule in FIT_RULES)

@@ -24,7 +24,7 @@ from goodfit.frozen import lazy
 from goodfit.kernels.segments import Piece, piece_rows, pieces
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
-from goodfit.metrics.findings import FIT_RULES
+from goodfit.metrics.findings import fit_rules
 from goodfit.metrics.moments import Moments
 from goodfit.models.mean import MeanFunction
 from goodfit.models.quantity import Quantity
@@ -289,11 +289,15 @@ class Solution:
         """Apply a row-wise function piece by piece, so that no whole design is ever held."""
         return np.concatenate([function(chunk.piece(piece)) for piece in self.pieces(chunk)])
 
+    @property
+    def _fit_rules(self) -> tuple[Rule[Moments], ...]:
+        return fit_rules(self.family, self.sandwich is not None)
+
     @lazy
     def flags(self) -> Flags:
         return [
             *flags_of(self.rules, self),
-            *flags_of(FIT_RULES, self.moments),
+            *flags_of(self._fit_rules, self.moments),
             (kinds.ROWS_DROPPED, self.rows.counts.dropped > 0),
         ]
 
@@ -301,7 +305,7 @@ class Solution:
     def findings(self) -> tuple[Finding, ...]:
         """The findings of the only group."""
         own = findings_of(self.rules, self)
-        return (*own, *findings_of(FIT_RULES, self.moments), *self.general_findings)
+        return (*own, *findings_of(self._fit_rules, self.moments), *self.general_findings)
 
     @property
     def general_findings(self) -> list[Finding]:
