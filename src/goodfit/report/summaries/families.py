@@ -114,8 +114,10 @@ def deviance_sentence(result: Any, subject: str = "r2_deviance", caveat: str = "
 def tjur_sentence(result: Any) -> str:
     if math.isnan(gap := result.r2_tjur):
         return ""
+    # For rare outcomes the whole gap lies beyond the second decimal place.
+    size = digits.number(abs(gap), 2) if 1e-10 < abs(gap) < 0.01 else _share(abs(gap), 2)
     return (
-        f"Successes get a probability that is {_share(abs(gap), 2)} "
+        f"Successes get a probability that is {size} "
         f"{'higher' if gap >= 0 else 'lower'} than failures do, on average (r2_tjur)."
     )
 
