@@ -170,7 +170,8 @@ def chi2_p(t: Moments) -> Any:
 def null_test(t: Moments) -> Any:
     """Return what the model gains over a constant, in units of the dispersion."""
     if t.deviances:
-        return (t.deviances.null_deviance - t.deviances.deviance) / scale(t) ** 2
+        # Where both deviances tend to zero, the iteration can stop just short of the constant.
+        return np.maximum(t.deviances.null_deviance - t.deviances.deviance, 0) / scale(t) ** 2
     if t.family.known_dispersion:
         return t.in_units(t.yy - unexplained(t), 2)
     return (t.yy - unexplained(t)) / unexplained(t) * where(t.n > t.p, t.n - t.p, np.nan)
