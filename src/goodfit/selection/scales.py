@@ -29,6 +29,11 @@ def log_jacobian(solution: Solution, strict: bool) -> Floats:
     def fold(chunk: Chunk) -> Floats:
         slopes = response.unchecked(chunk, column)
         faults = ~np.isfinite(slopes) | (slopes == 0)
+        if strict and len(slopes) > 1 and (slopes == 0).all() and np.ptp(response(chunk)) > 0:
+            raise GoodfitError(
+                f"{response.name} moves in steps, so {column} cannot be recovered from it, and no "
+                "criterion can rank it against another response. Give every model the same one."
+            )
         if strict and faults.any():
             raise GoodfitError(
                 f"{response.name} has a zero or infinite slope {response.locate(chunk, faults)}, "
