@@ -79,3 +79,13 @@ def test_different_thresholds_are_different_outcomes(drawn):
     with pytest.raises(gf.GoodfitError, match="Give every model the same one"):
         gf.compare(["count > 4 ~ x", "count > 8 ~ x"], drawn, family="binomial")
     assert gf.compare(["count > 4 ~ x", "count > 4 ~ 1"], drawn, family="binomial").best
+
+
+def test_an_outcome_of_no_is_not_taken_for_a_missing_value(drawn, tmp_path):
+    path = tmp_path / "answers.csv"
+    drawn.assign(said=np.where(drawn["yes"], "Yes", "No")).to_csv(path, index=False)
+    with pytest.raises(gf.GoodfitError, match=r"'said'.*as true and false\.$"):
+        gf.fit("said ~ x", path, family="binomial")
+    drawn.assign(said=np.where(drawn["yes"], "true", "false")).to_csv(path, index=False)
+    expected = gf.fit("yes ~ x", drawn, family="binomial").params
+    assert gf.fit("said ~ x", path, family="binomial").params == pytest.approx(expected)

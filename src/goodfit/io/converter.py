@@ -247,6 +247,11 @@ class Converter:
         point, comma = (spelling.plain_number(cell, each) for each in ".,")
         if not (point or comma):
             label = self.kind(column) is ColumnKind.LABEL
+            if label and cell.casefold() in ("yes", "no"):
+                # The usual advice, to read it as missing, would drop one of the two outcomes.
+                raise BadCell(
+                    cell, "is not a number. Write yes and no as 1 and 0, or as true and false."
+                )
             raise self._unreadable(
                 cell, "a number: the column holds labels" if label else "a number"
             )
