@@ -130,3 +130,23 @@ def test_the_band_covers_the_foot_of_a_gompertz_curve():
         band = gf.fit("y = gompertz(x)", data).band_columns(data["x"][:1])
         covered += band["low"][0] <= mean[0] <= band["high"][0]
     assert covered >= 0.9 * 60
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_aliases_of_a_wave_on_even_times_do_not_count(seed):
+    x = np.linspace(0, 1e6, 20)
+    y = 3 * np.sin(2 * np.pi * x / 2.5e5) + np.random.default_rng(seed).normal(0, 0.01, 20)
+    fit = gf.fit("y = a*sin(2*pi*x/T) + b*cos(2*pi*x/T)", {"x": x, "y": y})
+    wald = fit.intervals(method="wald")
+    for name, limits in fit.intervals().items():
+        assert limits == pytest.approx(wald[name], abs=0.1 * fit.std_errors[name])
+
+
+def test_a_python_functions_step_is_counted_too():
+    def step(x, base, jump, when):
+        return np.array([base + jump * (float(value) > when) for value in x])
+
+    x = np.arange(30.0)
+    y = step(x, 1, 2, 14.5) + np.random.default_rng(0).normal(0, 0.2, 30)
+    fit = gf.fit(step, (x, y), start={"base": 1, "jump": 1, "when": 14.5})
+    assert fit.k == 4 and fit.intervals()["when"] == (14, 15)

@@ -42,7 +42,8 @@ def representative(land: Landscape, point: Floats) -> Floats:
     distances = np.log1p(np.abs(rivals - land.best) / land.steps)
     if curve.periodic:
         # Half a period makes up for a sign, and the phase could seem the nearer for it.
-        distances += 1e3 * ((rivals * land.best < 0) & ~phases_of(curve))
+        has_sign = (np.abs(land.best) > 2 * land.steps) & ~phases_of(curve)
+        distances += 1e3 * ((rivals * land.best < 0) & has_sign)
     # Amplitudes follow the shape, so they only break ties.
     return np.asarray(rivals[np.argmin(distances @ np.where(curve.searched, 1, 0.1))])
 

@@ -107,8 +107,11 @@ class _Explorer:
     def _offer(self, shares: Floats, points: Floats) -> None:
         land, passes = self.land, shares < 1
         if land.curve.periodic:
-            # At such angles a wave is mostly rounding, and passes or fails by chance.
+            # At such frequencies or periods a wave is mostly rounding, and passes or fails by chance.
             wild = np.abs(points) > 1e5 * (np.abs(land.best) + land.steps)
+            wild |= (np.abs(points) < 1e-5 * (np.abs(land.best) - land.steps)) & ~phases_of(
+                land.curve
+            )
             passes &= ~wild[:, land.curve.searched].any(axis=1)
         self._unseen += list(points[passes])
 
