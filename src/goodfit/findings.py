@@ -191,9 +191,21 @@ REVERSED = _kind(
 )
 START_REPLACED = _kind(
     "start-replaced",
-    NOTE,
-    "The given start values stalled or led to a worse fit, so the start search took over.",
-    "Leave the start out, or set bounds to keep a parameter within a region.",
+    WARNING,
+    "The given start values led to a significantly worse fit, so the start search took over.",
+    "Check that this is the solution you meant. Bounds keep a parameter within a region.",
+)
+EQUIVALENT_SOLUTION = _kind(
+    "equivalent-solution",
+    WARNING,
+    "Other values of the parameters give exactly the same curve, so the data cannot choose.",
+    "Choose on scientific grounds, and say which with start values or bounds.",
+)
+SEARCH_GAVE_UP = _kind(
+    "search-gave-up",
+    WARNING,
+    "The start search never settled, and the residuals keep a pattern: a better fit may exist.",
+    "Give start values. If they lead here too, the equation has the wrong shape.",
 )
 RESPONSE_TRANSFORMED = _kind(
     "response-transformed",

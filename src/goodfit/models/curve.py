@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,12 @@ class Curve(MeanFunction):
         self.is_started = not np.isnan(self.start).any()  # every parameter has a start
         # Which parameters need a start value.
         self.searched = self.free & (np.arange(len(self.names)) >= self.linear)
-        self.periodic, kinked = _structure(form.expression)
+        in_angles, kinked = _structure(form.expression)
+        self.periodic = bool(in_angles)
+        self.in_angles = np.array([name in in_angles for name in self.names])
+        # Whether every searched parameter is a library entry's, whose equivalent forms are known.
+        known = {name for part in form.components for name in part.names.values()}
+        self.is_library_sum = known.issuperset(compress(self.names, self.searched))
         # Which parameters move a corner, made by min, max, abs or a comparison.
         self.kinked = np.array([name in kinked for name in self.names])
         self.has_corners, self.needs_search = bool(self.kinked.any()), bool(self.searched.any())
@@ -170,9 +176,11 @@ def _linear(expression: Expression, candidates: tuple[str, ...]) -> tuple[str, .
 
 
 @lru_cache(maxsize=512)
-def _structure(expression: Expression) -> tuple[bool, frozenset[str]]:
-    """Return whether a parameter is inside a periodic function, and those inside a corner."""
-    items, varies = expression.items, expression.depends_on("param")
-    periodic = any(item.op in ("sin", "cos", "tan") and varies[at] for at, item in enumerate(items))
-    corners = [at for at, item in enumerate(items) if item.op in ("min", "max", "abs", "<")]
-    return periodic, frozenset(name for at in corners for name in expression.part(at).params)
+def _structure(expression: Expression) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the parameters inside a periodic function, and those inside a corner."""
+
+    def inside(*ops: str) -> frozenset[str]:
+        places = [at for at, item in enumerate(expression.items) if item.op in ops]
+        return frozenset(name for at in places for name in expression.part(at).params)
+
+    return inside("sin", "cos", "tan"), inside("min", "max", "abs", "<")

@@ -84,7 +84,7 @@ class Expression:
                 degrees.append(item.op == "param" and item.leaf in params)
             elif item.op in ("+", "-", "negate"):
                 degrees.append(max(inner))
-            elif item.op == "*" or (item.op == "/" and not inner[1]):
+            elif item.op in ("*", "times") or (item.op == "/" and not inner[1]):
                 degrees.append(min(sum(inner), 2))
             else:
                 degrees.append(2 * any(inner))

@@ -19,7 +19,7 @@ ROW = "(row)"  # a column that numbers the rows, for a function that needs all o
 
 
 class Context(NamedTuple):
-    """The predictors of all the fitted rows, sorted by group."""
+    """The predictors of all the rows that have them, fitted or not, sorted by group."""
 
     x: Floats
     starts: Ints

@@ -137,6 +137,7 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill", "asymmetry"),
         lambda m: _sigmoids(m, "ec50", "hill", asymmetry=1.0),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        directed=("span",),
         plateaus=("bottom", "top"),
         stable=f"top*exp({_LOG_SHARE}) - bottom*expm1({_LOG_SHARE})",
         positive=("ec50", "asymmetry"),

@@ -1,10 +1,10 @@
 """Parts of a sum that have the same shape, so that exchanging their parameters changes nothing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from goodfit.models.expression import Expression
+from goodfit.models.expression import Expression, Item
 
 Block = tuple[str, ...]
 
@@ -24,6 +24,45 @@ def exchangeable(expression: Expression) -> list[list[Block]]:
         shape, params = _spell(expression, terms)
         families[shape].append(params)
     return [family for family in families.values() if len(family) > 1 and family[0]]
+
+
+@lru_cache(maxsize=256)
+def alike_params(expression: Expression) -> frozenset[str]:
+    """Return the parameters that change places with others when alike terms of any sum do."""
+    found: set[str] = set()
+    for place, item in enumerate(expression.items):
+        if item.op in ("+", "-"):
+            terms = separate_terms(expression.part(place))
+            counts = Counter(term.shape for term in terms)
+            alike = {name for term in terms if counts[term.shape] > 1 for name in term.own}
+            found.update(alike and alike.difference(_without(expression, place).params))
+    return frozenset(
+        found.union(*(block for family in exchangeable(expression) for block in family))
+    )
+
+
+def _without(expression: Expression, place: int) -> Expression:
+    items = list(expression.items)
+    items[place] = Item("number", (), 0.0)
+    return Expression(tuple(items)).part(len(items) - 1)
+
+
+class SeparateTerm(NamedTuple):
+    expression: Expression  # with its sign
+    shape: Any
+    own: Block  # the parameters that no other term has
+
+
+def separate_terms(expression: Expression) -> list[SeparateTerm]:
+    terms = _terms(expression)
+    spelt = [_spell(expression, [term]) for term in terms]
+    uses = Counter(name for _, names in spelt for name in names)
+    found = []
+    for (minus, place), (shape, names) in zip(terms, spelt, strict=True):
+        items = expression.part(place).items
+        signed = Expression((*items, Item("negate", (len(items) - 1,))) if minus else items)
+        found.append(SeparateTerm(signed, shape, tuple(name for name in names if uses[name] == 1)))
+    return found
 
 
 def _terms(expression: Expression) -> list[tuple[bool, int]]:

@@ -36,15 +36,25 @@ class Minima(NamedTuple):
     rank: Floats
     replaced: Bools  # the user's start did not lead here
     promise: Floats  # if the descent got stuck, the share of the residual sum still to be gained
+    gave_up: Bools  # the search never settled, and left a pattern in the residuals
 
     @classmethod
     def empty(cls, groups: int, k: int) -> "Minima":
-        converged, replaced = np.zeros((2, groups), bool)
+        converged, replaced, gave_up = np.zeros((3, groups), bool)
         unidentified, measured, extreme = np.zeros((3, groups, k), bool)
         rank, promise = np.zeros((2, groups))
         params, factor = np.full((groups, k), np.nan), np.zeros((groups, k, k))
         return cls(
-            params, converged, factor, unidentified, measured, extreme, rank, replaced, promise
+            params,
+            converged,
+            factor,
+            unidentified,
+            measured,
+            extreme,
+            rank,
+            replaced,
+            promise,
+            gave_up,
         )
 
     def at(self, groups: Bools) -> "Minima":
@@ -67,7 +77,7 @@ def identify(problem: Problem, jobs: Jobs) -> Minima:
     minima = Minima(
         *(jobs.params, found.converged, found.covariance_factor, np.zeros((count, k), bool)),
         *(found.inside, found.extreme, filled((count,), curve.free_count).copy()),
-        *(np.zeros(count, bool), np.zeros(count)),
+        *(np.zeros(count, bool), np.zeros(count), np.zeros(count, bool)),
     )
     if not plain:
         _look_closer(problem, jobs, found, minima)

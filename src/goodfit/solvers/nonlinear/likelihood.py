@@ -40,6 +40,7 @@ class _CurveFitter(Fitter):
             return
         found = self._find(family, floor, rows, Resume(self.minima.params))
         found = found._replace(rank=self.minima.rank, replaced=self.minima.replaced)
+        found = found._replace(gave_up=self.minima.gave_up)
         self.minima.put(active, found.at(active))
 
     def look_further(self, family: Family, floor: float, rows: Rows, active: Bools) -> Bools:

@@ -12,17 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from goodfit.arrays import Floats, Ints, read_only
-from goodfit.data.chunk import Chunk
+from goodfit.data.chunk import Chunk, RowNames
 from goodfit.data.rows import Rows
 from goodfit.families.terms import given_by
+from goodfit.frozen import lazy
 from goodfit.kernels import descent, marquardt
 from goodfit.kernels.descent import Jobs, Points
 from goodfit.kernels.marquardt import Solver, Status
-from goodfit.kernels.segments import one_group, pieces
+from goodfit.kernels.segments import group_of_rows, one_group, pieces
 from goodfit.kernels.threads import run_tasks
 from goodfit.models.curve import Curve
 from goodfit.models.derivatives import LOSS_COLUMNS
-from goodfit.models.quantity import Quantity
+from goodfit.models.quantity import Quantity, column_quantity
 
 # Rows times steps times evaluations: some milliseconds, so that threads share and Ctrl-C lands.
 _WORK_PER_TASK = 1e7
@@ -122,6 +123,24 @@ class InMemory(Problem):
         if curve.loss:
             self._given["unit"][:] = units.repeat(sizes)
 
+    def rows_of(self, groups: Ints) -> tuple[Ints, Ints]:
+        """Return the rows of these groups, and where each group starts among them."""
+        starts = np.append(0, np.cumsum(self.sizes[groups]))
+        offsets = (self.rows.starts[groups] - starts[:-1])[group_of_rows(starts)]
+        return np.arange(starts[-1]) + offsets, starts
+
+    @np.errstate(all="ignore")
+    def residuals(
+        self, groups: Ints, params: Floats
+    ) -> tuple[dict[str, Floats], Floats, Floats, Ints]:
+        """Return these groups' columns, residuals, roots of the weights, and starts."""
+        curve, (rows, starts) = self.curve, self.rows_of(groups)
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        own = params.T[curve.places]
+        own = own[:, 0] if len(groups) == 1 else own.repeat(self.sizes[groups], axis=1)
+        fitted = curve.form.evaluate(columns, own, len(rows))[0]
+        return columns, self.rows.y[rows] - fitted, self.rows.roots[rows], starts
+
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
         curve, k, count = self.curve, len(self.curve.names), len(jobs.groups)
         steps, registers = curve.program
@@ -146,9 +165,65 @@ class Callback(InMemory):
 
     def _run(self, jobs: Jobs, effort: Effort, limits: Limits) -> None:
         effort = effort._replace(tolerance=max(effort.tolerance, _FINITE_DIFFERENCE_TOLERANCE))
+        if effort.projections and not self.curve.loss:
+            for job, group in enumerate(jobs.groups.tolist()):
+                start = np.clip(jobs.params[job], *limits)
+                jobs.params[job], jobs.rss[job] = self._projected(group, start, limits)
+            if not effort.evaluations:
+                jobs.status[:] = Status.RUNNING
+                return
         drive(
             partial(self._factor, slopes=effort.evaluations > 0), self.sizes, jobs, effort, limits
         )
+
+    def _weighted(self, group: int, params: Floats) -> Floats:
+        rows = slice(*self.rows.starts[group : group + 2])
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        found = self.curve.form.evaluate(columns, params[self.curve.places], self.sizes[group])
+        return np.asarray(found[0] * self.rows.roots[rows])
+
+    @lazy
+    @np.errstate(all="ignore")
+    def _linear(self) -> Ints:
+        """The parameters in which the function turns out to be linear, all at once."""
+        curve, chance = self.curve, np.random.default_rng(0)
+        size = float(np.abs(self.rows.columns[0, : self.sizes[0]]).mean()) or 1.0
+        points = [chance.uniform(0.5, 1.5, len(curve.names)) * unit for unit in (1, size, 1 / size)]
+        points += [np.where(np.isnan(curve.start), point, curve.start) for point in points]
+        found: list[int] = []
+        for j in np.flatnonzero(curve.free).tolist():
+            moved, shows = np.isin(range(len(curve.names)), [*found, j]), False
+            for point in points:
+                steps = point * moved * chance.uniform(0.3, 0.6, len(point))
+                below, at, above = (self._weighted(0, point + side * steps) for side in (-1, 0, 1))
+                if np.abs(above - 2 * at + below).max() > 1e-11 * np.abs(at).max():
+                    break
+                alone = self._weighted(0, point * np.where(np.arange(len(point)) == j, 1.5, 1))
+                shows |= bool(np.abs(alone - at).max() > 1e-4 * np.abs(at).max())
+            else:
+                found += [j] * shows
+        return np.array(found, np.int64)
+
+    @np.errstate(all="ignore")
+    def _projected(self, group: int, params: Floats, limits: Limits) -> tuple[Floats, float]:
+        """Return the point with its linear parameters solved for, and the residual sum there."""
+        rows = slice(*self.rows.starts[group : group + 2])
+        y, linear = self.rows.y[rows] * self.rows.roots[rows], self._linear
+        linear = linear[limits[0][linear] < limits[1][linear]]
+        trial = params.copy()
+        trial[linear] = 0
+        base = self._weighted(group, trial)
+        units = np.eye(len(params))[linear] * self.units[group]
+        slopes = np.array([self._weighted(group, trial + unit) - base for unit in units])
+        if len(linear) and np.isfinite(slopes).all():
+            sizes = np.fmax(np.abs(slopes).max(axis=1), 1e-300)
+            solved = np.linalg.lstsq(slopes.T / sizes, y - base)[0] / sizes
+            trial = np.clip(trial + solved @ units, *limits)
+            base = self._weighted(group, trial)
+        elif len(linear):
+            trial, base = params, self._weighted(group, params)
+        rss = float(np.sum(np.square(y - base)))
+        return trial, rss if rss < np.inf else np.inf
 
     def _factor(self, group: int, params: Floats, slopes: bool) -> Folded:
         rows, k = slice(*self.rows.starts[group : group + 2]), len(params)
@@ -173,6 +248,13 @@ class Callback(InMemory):
 
 def load(curve: Curve, response: Quantity, chunk: Chunk, units: Floats | None = None) -> InMemory:
     return (Callback if curve.form.is_opaque else InMemory)(curve, response, chunk, units)
+
+
+def of_arrays(
+    curve: Curve, columns: dict[str, Floats], y: Floats, starts: Ints, weights: Floats | None = None
+) -> InMemory:
+    chunk = Chunk({**columns, "(y)": y}, {}, RowNames(range(len(y))), weights, starts)
+    return load(curve, column_quantity("(y)"), chunk)
 
 
 class Streamed(Problem):

@@ -22,6 +22,8 @@ from goodfit.models.curve import Curve
 from goodfit.rules import Described, Rule
 from goodfit.solvers.findings import GENERAL_RULES
 from goodfit.solvers.nonlinear.identifiability import Minima
+from goodfit.solvers.nonlinear.origin import far_from_zero
+from goodfit.solvers.nonlinear.search_findings import SEARCH_RULES
 from goodfit.solvers.solution import Solution
 
 _ENOUGH_ROWS = 5_000
@@ -40,13 +42,15 @@ def _effect_p_value(t: Moments) -> Any:
 
 
 def _not_converged(s: "CurveSolution") -> Described:
-    if not np.isfinite(metrics.fvu(s.attempt)[0]) and not s.no_effect[0]:
-        return "The equation is undefined on some rows for every start that was tried.", {}
+    offset, lost = far_from_zero(s.mean, s.rows), s.minima.extreme.any()
+    if not np.isfinite(metrics.fvu(s.attempt)[0]) and not (s.no_effect[0] or (offset and lost)):
+        return f"The equation is undefined on some rows for every start that was tried.{offset}", {}
     last = dict(zip(s.names, s.params[0].tolist(), strict=True))
-    if extreme := s.named(s.minima.extreme[:, s.mean.places] & np.isfinite(s.params)):
+    if extreme := s.named(s.minima.extreme[:, s.mean.places] & ~np.isnan(s.params)):
         message = f"The minimum needs a value of {quoted(extreme)} beyond the range of float64."
-        return message, {"parameters": extreme}
-    return "The solver found no minimum: the parameters kept drifting.", {"last_tried": last}
+        return message + offset, {"parameters": extreme}
+    message = f"The solver found no minimum: the parameters kept drifting.{offset}"
+    return message, {"last_tried": last}
 
 
 def _not_identifiable(s: "CurveSolution") -> Described:
@@ -54,10 +58,7 @@ def _not_identifiable(s: "CurveSolution") -> Described:
     message = f"The data do not determine {quoted(names)}: other values fit equally well."
     if rank < s.mean.free.sum() and not s.mean.shared:
         message += f" Of {s.mean.free.sum()} parameters, only {rank} can be told apart."
-    x = s.mean.columns(s.rows.preview(_ENOUGH_ROWS))
-    for name in (name for name, values in x.items() if 0 < 50 * np.ptp(values) < abs(values[0])):
-        message += f" {name!r} is far from zero: if it is a time, count it from its start."
-    return message, {"parameters": names, "rank": rank}
+    return message + far_from_zero(s.mean, s.rows), {"parameters": names, "rank": rank}
 
 
 def _at_bound(s: "CurveSolution") -> Described:
@@ -105,11 +106,7 @@ _RULES: tuple[Rule["CurveSolution"], ...] = (
     Rule(kinds.AT_BOUND, lambda s: s.at_bound.any(axis=1) & s.converged, _at_bound),
     Rule(kinds.OUTSIDE_RANGE, lambda s: s.outside_range, _outside_range),
     Rule(kinds.REVERSED, lambda s: s.in_any(s.against_name.values()), _reversed),
-    Rule(
-        kinds.START_REPLACED,
-        lambda s: s.minima.replaced & s.converged,
-        lambda _: ("The start values did not lead to the best fit; a search found it.", {}),
-    ),
+    *SEARCH_RULES,
 )
 
 

@@ -24,6 +24,7 @@ from goodfit.solvers.nonlinear.domains import check_domains, check_transforms
 from goodfit.solvers.nonlinear.identifiability import Minima
 from goodfit.solvers.nonlinear.minimise import Resume, minimise_chunk, minimise_large
 from goodfit.solvers.nonlinear.offset import without_offset
+from goodfit.solvers.nonlinear.origin import centred
 from goodfit.solvers.nonlinear.problems import Streamed
 from goodfit.solvers.nonlinear.shared import minimise_shared
 from goodfit.solvers.nonlinear.solution import CurveSolution, values_by_group
@@ -66,6 +67,15 @@ def merge_misfits(a: tuple[Records, Floats], b: tuple[Records, Floats]) -> tuple
 def find_minima(
     curve: Curve, response: Quantity, rows: Rows, resume: Resume | None = None
 ) -> Minima:
+    if not (moved := centred(curve, rows)):
+        return _find_minima(curve, response, rows, resume)
+    resume = resume and resume._replace(params=moved.moved(resume.params))
+    return moved.restored(
+        _find_minima(moved.centred_curve(), response, moved.rows(rows), resume), rows
+    )
+
+
+def _find_minima(curve: Curve, response: Quantity, rows: Rows, resume: Resume | None) -> Minima:
     if curve.shared:
         parts: Iterable[Any] = [
             minimise_shared(curve, response, rows.gather("Shared parameters need"), resume)
@@ -115,6 +125,8 @@ def solve_curve(
     minima = find_minima(moved_curve, moved_response, rows, resume)
     if resume and not resume.search and earlier is not None:
         minima.rank[:] = earlier.moments.p
+        if isinstance(earlier, CurveSolution):
+            minima.replaced[:], minima.gave_up[:] = earlier.minima.replaced, earlier.minima.gave_up
     params = minima.params.take(curve.places, 1)
     records, ranges = rows.fold(partial(misfit, curve, moved_response, params), merge_misfits)
     if moves is not None:

@@ -23,14 +23,10 @@ def fits_well(problem: InMemory, params: Floats, rss: Floats) -> Bools:
 def leaves_a_pattern(problem: InMemory, groups: Ints, params: Floats, z: float = 2.5) -> Bools:
     """Return where neighbouring residuals along some predictor are alike, by more than z errors."""
     curve, sizes, found = problem.curve, problem.sizes[groups], np.zeros(len(groups), bool)
-    starts = np.append(0, np.cumsum(sizes))
+    columns, errors, roots, starts = problem.residuals(groups, params)
     group = group_of_rows(starts)
-    rows = np.arange(starts[-1]) + (problem.rows.starts[groups] - starts[:-1])[group]
-    columns = {name: column[rows] for name, column in problem.columns.items()}
-    own = params[0, curve.places] if len(groups) == 1 else params.T[curve.places][:, group]
     with np.errstate(all="ignore"):
-        fitted = curve.form.evaluate(columns, own, len(rows))[0]
-        errors = (problem.rows.y[rows] - fitted) * problem.rows.roots[rows]
+        errors *= roots
         squares = np.add.reduceat(errors * errors, starts[:-1])
         for name in curve.form.columns:
             along = errors[np.lexsort([columns[name], group])]

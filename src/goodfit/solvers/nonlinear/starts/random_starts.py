@@ -69,7 +69,14 @@ def _blind(problem: InMemory, groups: Ints, random: Draws) -> Floats:
     x = columns[(random.uniform() * len(columns)).astype(int), rows] if len(columns) else 1.0
     y = problem.rows.y[_random_rows(problem, groups, random)]
     sizes = random.either(0.4, y, 1.0) * random.either(0.45, 1.0, random.either(0.55, x, 1 / x))
-    return np.asarray(sizes * random.sign(0.8) * 10 ** (0.4 * random.normal()))
+    sizes = sizes * random.sign(0.8) * 10 ** (0.4 * random.normal())
+    if not (problem.curve.form.is_opaque and len(columns)):
+        return np.asarray(sizes)
+    # With no structure to go by: a place among the data, or a width or rate to suit their spread.
+    here, there = (columns[0, _random_rows(problem, groups, random)] for _ in range(2))
+    gap = np.abs(here - there) * random.between(0.03, 1)
+    spread = random.either(0.4, here, random.either(0.5, gap, 1 / gap))
+    return np.asarray(random.either(0.5, spread, sizes))
 
 
 def _within(values: Floats, low: float, high: float, random: Draws) -> Floats:

@@ -82,6 +82,9 @@ def _routes(expression: Expression, unknown: set[str]) -> list[Route]:
     for place in range(len(items) - 2, -1, -1):
         for parent, side in parents[place] if undecided[place] else ():
             op, args = items[parent].op, items[parent].args
+            if op == "times":
+                # The gate of an np.where leaves a size as it is.
+                op, args = "where", args[side : side + 1]
             sibling = args[1 - side] if len(args) == 2 else None
             if op == "*" and sibling == place:
                 op, sibling = "square", None
@@ -139,4 +142,7 @@ def routes_of(curve: Curve) -> dict[int, Route]:
 
 
 def phases_of(curve: Curve) -> Bools:
-    return np.isin(range(len(curve.names)), [j for j, r in routes_of(curve).items() if r.is_phase])
+    found = np.zeros(len(curve.names), bool)
+    if curve.periodic:
+        found[[j for j, route in routes_of(curve).items() if route.is_phase]] = True
+    return found
