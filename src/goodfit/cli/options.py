@@ -29,6 +29,25 @@ class Rows:
     by: Annotated[Texts, option("--by", "COL", "One result for each group. Repeatable.")] = None
 
 
+FAMILIES = "gaussian, student-t, poisson, negative-binomial, binomial or gamma"
+Trials = Annotated[
+    Text, option("--trials", "COL|N", "For the binomial family: y counts successes out of these.")
+]
+
+
+@dataclass(frozen=True)
+class Scatter:
+    link: Annotated[
+        Text,
+        option("--link", "NAME", "For a formula: identity, log, logit, probit, cloglog, inverse."),
+    ] = None
+    trials: Trials = None
+    sigma: Annotated[
+        Text,
+        option("--sigma", "EXPR", "Known standard deviations: a column, number or expression."),
+    ] = None
+
+
 @dataclass(frozen=True)
 class Curves:
     start: Annotated[
@@ -97,12 +116,13 @@ class Reading:
         Text, option("--separator", "CHAR", "Between fields; or 'tab' or 'space'.")
     ] = None
     decimal: Annotated[Text, option("--decimal", ".|,", "The decimal mark.")] = None
-    dates: Annotated[Text, option("--dates", "dmy|mdy", "How to read 03/04/2026.")] = None
+    dates: Annotated[Text, option("--dates", "dmy|mdy|ymd", "How to read 03/04/2026.")] = None
     na: Annotated[Texts, option("--na", "TEXT", "Another spelling of missing. Repeatable.")] = None
     encoding: Annotated[Text, option("--encoding", "NAME", "Such as cp1251.")] = None
     header: Annotated[
-        int | None, option("--header", "LINE", "The line of the column names, from 1.")
+        int | None, option("--header", "LINE", "The line of the column names; 0 for none.")
     ] = None
+    names: Annotated[Text, option("--names", "A,B", "The columns' names, in order.")] = None
     totals: Annotated[
         Text,
         option("--totals", "skip|keep|sums", "Rows such as Total or Mean; sums skips only Total."),

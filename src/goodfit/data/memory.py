@@ -10,6 +10,7 @@ from goodfit.data import categories, containers
 from goodfit.data.chunk import Chunk, Columns, RowNames
 from goodfit.data.containers import Array, library_of, library_of_type
 from goodfit.data.labels import is_missing
+from goodfit.data.numbers import are_pairs
 from goodfit.data.pairing import check_dimensions, check_pairing
 from goodfit.data.source import Source
 from goodfit.errors import GoodfitError
@@ -85,8 +86,10 @@ class Table(Source):
             labels[name] = categories.as_labels(given[name])
         rows = self._row_names(given, values | labels if labels else values)
         for name, array in values.items():
-            if array.dtype.kind not in "biufM":
-                raise _not_numbers(name, array, rows)
+            if array.dtype.kind not in "biufM" and not (
+                array.dtype.kind == "c" and are_pairs(array)
+            ):
+                raise not_numbers(name, array, rows)
         return Chunk(values, labels, rows)
 
     def _shaped(self, name: str, array: Array, column: Any) -> Array:
@@ -136,7 +139,7 @@ def _repeatable(columns: Mapping[Any, Any]) -> Mapping[Any, Any]:
     return columns
 
 
-def _not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
+def not_numbers(name: str, array: Array, rows: RowNames) -> GoodfitError:
     if array.dtype.kind == "c":
         return GoodfitError(f"{name!r} is complex. Use its real part or its modulus.")
     cells = array.reshape(len(array), -1).tolist()

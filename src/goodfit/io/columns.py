@@ -5,12 +5,20 @@ from enum import Enum
 
 from goodfit.errors import GoodfitError, quoted, unknown
 
+FIRST_LOOK = 200  # rows that show whether a column of text is plainly one of words
+
 
 class ColumnKind(Enum):
     NUMBER = "number"
     TRUTH = "truth"  # 0 or 1, but in a formula a factor
     DATE = "date"
     LABEL = "label"
+
+
+class Names(tuple[str, ...]):
+    """A file's column names, and a sentence on where they came from."""
+
+    origin = ""
 
 
 def find_column(name: str, columns: Sequence[str]) -> str:
@@ -22,5 +30,5 @@ def find_column(name: str, columns: Sequence[str]) -> str:
     if len(matches) > 1:
         raise GoodfitError(f"{name!r} could mean {quoted(matches, last='or')}. Spell it exactly.")
     if not matches:
-        raise unknown("column", name, columns)
+        raise GoodfitError(f"{unknown('column', name, columns)}{getattr(columns, 'origin', '')}")
     return matches[0]

@@ -94,6 +94,10 @@ class Design(MeanFunction):
     def offset(self, chunk: Chunk) -> Any:
         return sum((quantity(chunk) for quantity in self.offsets), 0.0)
 
+    def of_group(self, group: int) -> "Design":
+        """Return the same columns, with a nested factor's named after that group's levels."""
+        return self
+
     @lazy
     def params(self) -> tuple[str, ...]:
         names = [INTERCEPT] * self.intercept + [n for term in self.terms for n in term.columns]
@@ -140,6 +144,19 @@ class FormulaDesign(Design):
         return replace(
             self, intercept=intercept, products=tuple(itertools.compress(self.products, kept))
         )
+
+    def of_group(self, group: int) -> "FormulaDesign":
+        if not any(factor.nesting for factor in self.factors):
+            return self
+        products = (
+            Product(
+                tuple(
+                    (e.of_group(group) if isinstance(e, Levels) else e, full) for e, full in p.parts
+                )
+            )
+            for p in self.products
+        )
+        return FormulaDesign(self.formula, self.intercept, tuple(products))
 
     def free_of_references(self) -> "FormulaDesign":
         """Return the same model such that no term's columns lean on those of a sibling term.

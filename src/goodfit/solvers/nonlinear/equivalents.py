@@ -67,7 +67,9 @@ def twins(curve: Curve, columns: dict[str, Floats], starts: Ints, params: Floats
         others, rss = _candidates(problem, part, params[part])
         real = (rss < _SAME_CURVE) & _differ(curve, params[part, None], others)
         chosen = np.where(real, awkwardness(curve, others), np.inf).argmin(axis=1)
-        found[part] = np.where(real.any(axis=1, keepdims=True), others[range(len(part)), chosen], np.nan)
+        found[part] = np.where(
+            real.any(axis=1, keepdims=True), others[range(len(part)), chosen], np.nan
+        )
     return found
 
 

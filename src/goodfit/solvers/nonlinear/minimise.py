@@ -46,9 +46,10 @@ class Resume(NamedTuple):
 
     params: Floats
     search: bool = False  # for a better minimum, if this one is doubtful
+    effort: Effort = FINISH
 
     def of(self, groups: Any) -> "Resume":
-        return Resume(self.params[groups], self.search)
+        return self._replace(params=self.params[groups])
 
 
 def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
@@ -80,7 +81,7 @@ def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
 def minimise(problem: InMemory, resume: Resume | None = None) -> Minima:
     groups = np.arange(len(problem.sizes))
     if resume and not resume.search:
-        return identify(problem, _finish(problem, groups, resume.params))
+        return identify(problem, _finish(problem, groups, resume.params, resume.effort))
     minima, rss = _least(problem, groups, resume)
     if problem.curve.needs_search:
         _settle(problem, minima, rss)
@@ -281,7 +282,7 @@ def minimise_large(
         part = load(curve, response, sample(most))
         problem = whole(part)
         if resume and not resume.search:
-            return identify(problem, _finish(problem, ONLY, resume.params))
+            return identify(problem, _finish(problem, ONLY, resume.params, resume.effort))
         rough = minimise(part, resume)
         jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
         if guided and not replaced[0] and not _stands_alone(part, rough):

@@ -1,6 +1,6 @@
 """Fitting with x counted from among the data, where it is far from zero as years and dates are.
 
-There a*exp(k*x) has a valley so narrow and bent that neither the search nor the solver can follow it.
+There a*exp(k*x) has a valley too narrow and bent for the search or the solver to follow.
 """
 
 from dataclasses import dataclass, replace

@@ -32,7 +32,7 @@ def is_behind_a_ridge(problem: InMemory, groups: Ints, starts: Floats, ends: Flo
 
 
 def upright_starts(curve: Curve, params: Floats) -> tuple[Bools, Floats]:
-    """Return where a top is below its bottom with no exact form to mend it, and the mirror image."""
+    """Return where a top is below its bottom and no exact form mends it; and its mirror."""
     flipped, mirrored = np.zeros(len(params), bool), params
     for part in curve.form.components:
         if part.entry.plateaus and not part.entry.canonical:
