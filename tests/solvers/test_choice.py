@@ -54,6 +54,10 @@ def test_all_groups_are_on_one_branch(groups, start):
     assert ((fits.params["ka"] > fits.params["ke"]) == (start.get("ka", 1) == 1)).all()
 
 
+def test_a_shared_rate_cannot_change_places():
+    assert "equivalent-solution" not in str(gf.fit(ORAL, oral(4), by="id", shared="ka"))
+
+
 def test_the_other_branch_is_shown():
     fit = gf.fit(ORAL, oral(1))
     other = next(f for f in fit.findings if f.code == "equivalent-solution").evidence["other"]

@@ -40,6 +40,12 @@ def test_the_errors_are_those_of_the_parameters_as_written():
     assert list(fit.std_errors.values()) == pytest.approx(errors, rel=1e-6)
 
 
+def test_a_start_for_the_rate_is_enough():
+    data = {"t": 1.7e9 + 3e7 * U, "y": DECAY + NOISE}
+    fit = gf.fit("y = a*exp(k*t) + c", data, start={"a": 1, "k": -1e-7, "c": 1})
+    assert fit.rss < NOISE @ NOISE and not codes(fit)
+
+
 def test_dates_groups_starts_and_families():
     days = np.datetime64("2024-01-01") + np.arange(40) * 3
     counts = np.random.default_rng(0).poisson(20 * np.exp(2 * U))

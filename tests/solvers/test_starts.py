@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from oracles import codes
 from samples import MM, PUROMYCIN
+from scipy import special
 from scipy.optimize import curve_fit
 
 import goodfit as gf
+from goodfit.models.tracing import trace
 
 
 @pytest.mark.parametrize("start", [{"Vm": 1, "K": -0.3}, {"Vm": 1e9, "K": 1e30}, {"K": -0.06}])
@@ -54,3 +56,31 @@ def test_rounded_times_do_not_choose_an_alias(model):
         y = 2 * np.sin(1.3 * x + 1) + np.random.default_rng(seed).normal(0, 0.3, 30)
         found = gf.fit(model, {"x": x, "y": y}).predict(between)
         assert found == pytest.approx(2 * np.sin(1.3 * between + 1), abs=0.6)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, a, b: np.where(x > b, 0, a * (1 - x / b) ** 1.5),
+        lambda x, a, b: np.where((x > 100) & (x <= b), a * (x - 100) * (b - x), 0),
+        lambda x, a, b: np.clip(a * x, None, b),
+        lambda x, a, b: a * special.expit((x - b) / 30),
+        lambda x, a, b: a * special.ndtr(np.log(x / b)),
+        lambda x, a, b: np.logaddexp(a * x / 100, b / 100) * np.heaviside(x - 50, 0.5),
+    ],
+)
+def test_branches_and_special_functions_are_recorded(function):
+    x, form = np.linspace(1, 900, 50), trace(function, ("x",), ("a", "b"))
+    with np.errstate(all="ignore"):
+        y = function(x, 2.0, 600.0)
+    assert not form.is_opaque
+    assert form.evaluate({"x": x}, [2.0, 600.0], 50)[0] == pytest.approx(y, rel=1e-12)
+    assert list(gf.fit(function, (x, y)).params.values()) == pytest.approx([2, 600])
+
+
+def test_a_black_box_needs_no_start():
+    def line(x, area, center, sigma, gamma, c):
+        return area * special.voigt_profile(x - center, sigma, gamma) + c
+
+    x, noise = np.linspace(655.5, 657, 60), np.random.default_rng(0).normal(0, 10, 60)
+    assert gf.fit(line, (x, line(x, 300, 656.3, 0.05, 0.04, 20) + noise)).rss <= noise @ noise

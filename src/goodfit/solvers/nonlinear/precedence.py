@@ -1,11 +1,16 @@
-"""When a solution that fits a little worse is the one to report."""
+"""Which solution is reported where the data cannot choose: the start's, or the natural one."""
 
 import numpy as np
 
-from goodfit.arrays import Bools, Floats, Ints
+from goodfit.arrays import Bools, Floats, Ints, anywhere
 from goodfit.families.distributions import t_critical
+from goodfit.kernels.descent import Jobs
+from goodfit.kernels.marquardt import Status
 from goodfit.models.curve import Curve
-from goodfit.solvers.nonlinear.problems import SCREEN, InMemory, Problem
+from goodfit.solvers.nonlinear.equivalents import may_have_twins, preferred_twins
+from goodfit.solvers.nonlinear.finishing import PROJECTED, finish, put
+from goodfit.solvers.nonlinear.identifiability import Minima, generic_rank, identify
+from goodfit.solvers.nonlinear.problems import MEASURE, SCREEN, InMemory, Problem
 from goodfit.solvers.nonlinear.starts.best import same_minimum
 
 _STEPS = np.linspace(0, 1, 33)[:, None]
@@ -47,3 +52,82 @@ def upright_starts(curve: Curve, params: Floats) -> tuple[Bools, Floats]:
                 other[:, asymmetry] = 1
                 flipped, mirrored = flipped | here, np.where(here[:, None], other, mirrored)
     return flipped, mirrored
+
+
+def is_guided(curve: Curve) -> bool:
+    """Return whether the user gave a start for a parameter that needs one."""
+    if curve.is_started:
+        return curve.needs_search
+    return not np.isnan(curve.start[curve.searched]).all()
+
+
+def crossed(curve: Curve, params: Floats) -> Bools:
+    """Return where a parameter has left its start's side of zero, perhaps by leaping a pole."""
+    return np.asarray(((params * curve.start < 0) & curve.searched).any(axis=1))
+
+
+def respect_start(
+    problem: InMemory, groups: Ints, starts: Floats, own: Jobs, found: Minima, rss: Floats
+) -> None:
+    """Go back to where the start leads, unless what the search found is significantly better."""
+    curve = problem.curve
+    if len(at := np.flatnonzero(own.status == Status.RUNNING)):
+        put(own, at, finish(problem, groups[at], own.params[at], PROJECTED))
+    if len(at := np.flatnonzero(is_significant(problem, groups, own.rss, rss))):
+        # A poor start for an amplitude is no reason to give up on the others.
+        again = finish(problem, groups[at], starts[at], PROJECTED)
+        put(own, at[again.rss < own.rss[at]], again.at(again.rss < own.rss[at]))
+    at = np.flatnonzero(crossed(curve, own.params))
+    if len(at) and len(
+        at := at[is_behind_a_ridge(problem, groups[at], starts[at], own.params[at])]
+    ):
+        # A long step has leapt the ridge. The start's own side is as far as its signs go.
+        sided = curve.searched & ~curve.in_angles
+        lower = np.where(sided & (curve.start > 0), np.maximum(curve.lower, 0), curve.lower)
+        upper = np.where(sided & (curve.start < 0), np.minimum(curve.upper, 0), curve.upper)
+        side = problem.descend(groups[at], starts[at], PROJECTED, (lower, upper))
+        inside = ~((side.params == 0) & sided).any(axis=1)
+        inside &= ~is_significant(problem, groups[at], side.rss, rss[at])
+        kept = problem.descend(groups[at], side.params, MEASURE, factors=True)
+        kept.status[:] = side.status
+        put(own, at[inside], kept.at(inside))
+    found.replaced[:] = is_significant(problem, groups, own.rss, rss)
+    at = np.flatnonzero(~found.replaced & ~same_minimum(own.rss, rss) & (rss < own.rss))
+    if not len(at):
+        return
+    minima = identify(problem, own.at(at))
+    # A start that merely stalled on a plateau of the same valley has chosen nothing.
+    apart = minima.sound | is_behind_a_ridge(problem, groups[at], starts[at], found.params[at])
+    apart &= minima.converged
+    if len(flat := np.flatnonzero(apart & ~minima.sound)):
+        minima.rank[flat] = generic_rank(problem, groups[at[flat]], minima.params[flat])
+    found.put(at[apart], minima.at(apart))
+    rss[at[apart]] = own.rss[at[apart]]
+
+
+def settle(problem: InMemory, minima: Minima, rss: Floats) -> None:
+    """Among solutions that the data cannot tell apart, take the nearest or the natural one."""
+    curve = problem.curve
+
+    def adopt(groups: Ints, jobs: Jobs, allowed: Bools) -> None:
+        found = identify(problem, jobs)._replace(
+            rank=minima.rank[groups],
+            replaced=minima.replaced[groups],
+            gave_up=minima.gave_up[groups],
+        )
+        taken = allowed & found.converged
+        minima.put(groups[taken], found.at(taken))
+
+    if curve.form.components:
+        flipped, mirrored = upright_starts(curve, minima.params)
+        if anywhere(flipped) and len(groups := np.flatnonzero(flipped & minima.converged)):
+            rough = problem.descend(groups, mirrored[groups], PROJECTED)
+            jobs = finish(problem, groups, rough.params)
+            worse = is_significant(problem, groups, jobs.rss, rss[groups])
+            adopt(groups, jobs, ~worse & ~upright_starts(curve, jobs.params)[0])
+    if may_have_twins(curve) and len(groups := np.flatnonzero(minima.sound)):
+        preferred = preferred_twins(problem, groups, minima.params[groups])
+        moved = (preferred != minima.params[groups]).any(axis=1)
+        if len(groups := groups[moved]):
+            jobs = finish(problem, groups, preferred[moved])
+            adopt(groups, jobs, ~is_significant(problem, groups, jobs.rss, rss[groups]))

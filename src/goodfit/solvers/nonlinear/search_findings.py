@@ -22,6 +22,10 @@ def _other_solutions(s: Any) -> Floats:
     used = np.diff(chunk.starts) > 0
     params = np.nan_to_num(s.params[used][:, np.argsort(curve.places)], nan=1.0)
     other = twins(curve, curve.columns(chunk), np.unique(chunk.starts), params)
+    if curve.shared:
+        # One group cannot change what all of them share.
+        own = np.isclose(other, params, rtol=1e-6, atol=0)[:, -curve.shared :].all(axis=1)
+        other[~own] = np.nan
     found[used] = other[:, curve.places]
     return np.where(s.converged[:, None], found, np.nan)
 

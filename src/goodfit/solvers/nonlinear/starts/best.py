@@ -1,5 +1,6 @@
 """The best point so far for each group, and which of equally good points to prefer."""
 
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
@@ -71,6 +72,12 @@ class Best:
         self.hits = np.zeros(groups, np.int64)
         # Those of the hits that owe nothing to the best point itself.
         self.fresh_hits = np.zeros(groups, np.int64)
+
+    def copy(self) -> "Best":
+        other = copy(self)
+        for name in ("params", "rss", "converged", "hits", "fresh_hits"):
+            setattr(other, name, getattr(self, name).copy())
+        return other
 
     def offer(
         self, groups: Ints, params: Floats, rss: Floats, converged: Bools, fresh: bool = False
