@@ -181,8 +181,11 @@ class Maximum(NamedTuple):
     failed: Bools
 
 
-def maximise(fitter: Fitter, family: Family, rows: Rows) -> Maximum:
+def maximise(fitter: Fitter, family: Family, rows: Rows, held: float | None = None) -> Maximum:
     loop, active = Loop(fitter, family, rows), rows.n > 0
+    if held is not None:
+        loop.fit(family, active, given := np.full(len(active), held))
+        return Maximum(given, loop.floor, np.zeros_like(active))
     loop.fit(family.pilot or family, active)
     if family.is_least_squares or not family.further:
         return Maximum(np.full(len(active), np.nan), loop.floor, np.zeros_like(active))
@@ -214,7 +217,8 @@ def sums_of(
 ) -> Sums:
     """Return the moments' records and the deviances. `null` is the model of an offset alone."""
     fold: Callable[[Chunk], Sums] = partial(_sums_in, family, response, means, further, null)
-    return rows.fold(fold, partial(_merged_sums, family))
+    merge: Callable[[Sums, Sums], Sums] = partial(_merged_sums, family)
+    return rows.fold(fold, merge)
 
 
 def _sums_in(
