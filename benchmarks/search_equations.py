@@ -42,7 +42,7 @@ A*real(special.wofz((x - m + 1j*g)/s)) + c | A=8 m=1332 g=2 s=3 c=1 | 1300 1360
 A*sinc((x - m)/w)^2 + c | A=40 m=0.012 w=0.003 c=2 | 0 0.03
 """
 
-# Written after the search was finished. One that is used to change it moves to the list above.
+# Not used in developing the search. One that is used to change it moves to the first list.
 UNSEEN = """
 A*exp(-Ea/(8.314*x)) | A=2e9 Ea=65000 | 290 360
 eta*exp(B/(x - T0)) | eta=0.003 B=900 T0=160 | 260 400

@@ -54,6 +54,10 @@ def test_all_groups_are_on_one_branch(groups, start):
     assert ((fits.params["ka"] > fits.params["ke"]) == (start.get("ka", 1) == 1)).all()
 
 
+def test_a_difference_of_two_terms_has_a_positive_factor_in_every_group():
+    assert (gf.fit("y = A*(exp(-p*t) - exp(-q*t))", oral(100), by="id").params["A"] > 0).all()
+
+
 def test_a_shared_rate_cannot_change_places():
     assert "equivalent-solution" not in str(gf.fit(ORAL, oral(4), by="id", shared="ka"))
 
@@ -84,6 +88,7 @@ def test_a_branch_need_not_be_a_plain_exchange(model):
         "y = a*exp(-p*t) + b*exp(-q*t)",
         "y = a*(exp(-p*t) - exp(-q*t))",
         "y = a*exp(-(log(t/m)/s)^2)",
+        "y = min(a + b*t, c + d*t)",
         "y = a*sin(w*t + p) + c",
     ],
 )

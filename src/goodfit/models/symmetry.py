@@ -31,8 +31,11 @@ def alike_params(expression: Expression) -> frozenset[str]:
     """Return the parameters that change places with others when alike terms of any sum do."""
     found: set[str] = set()
     for place, item in enumerate(expression.items):
-        if item.op in ("+", "-"):
-            terms = separate_terms(expression.part(place))
+        if item.op in ("+", "-", "*", "min", "max"):
+            # The two sides of these can change places as the terms of a sum can.
+            *inner, last = expression.part(place).items
+            as_sum = last if last.op == "-" else last._replace(op="+")
+            terms = separate_terms(Expression((*inner, as_sum)))
             counts = Counter(term.shape for term in terms)
             alike = {name for term in terms if counts[term.shape] > 1 for name in term.own}
             found.update(alike and alike.difference(_without(expression, place).params))

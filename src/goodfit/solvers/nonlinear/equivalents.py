@@ -113,10 +113,13 @@ def _differ(curve: Curve, a: Floats, b: Floats, tolerance: float = 1e-3) -> Bool
     if curve.periodic:
         counted[angles or slice(None)] = False
         counted &= ~curve.in_angles
-    # a*(f(p) - f(q)) is -a*(f(q) - f(p)).
-    reordered = ~apart(np.sort(np.abs(a)), np.sort(np.abs(b)))
-    reordered &= (a < 0).sum(axis=-1) != (b < 0).sum(axis=-1)
-    return np.asarray(apart(np.abs(a[..., counted]), np.abs(b[..., counted])) & ~reordered)
+    return apart(np.abs(a[..., counted]), np.abs(b[..., counted]))
+
+
+def only_reordered(a: Floats, b: Floats) -> Bools:
+    """Return where twins differ only as a*(f(p) - f(q)) does from -a*(f(q) - f(p))."""
+    same_sizes = np.isclose(np.sort(np.abs(a)), np.sort(np.abs(b)), rtol=1e-6, atol=0).all(axis=1)
+    return np.asarray(same_sizes & ((a < 0).sum(axis=1) != (b < 0).sum(axis=1)))
 
 
 def preferred_twins(problem: InMemory, groups: Ints, params: Floats) -> Floats:
