@@ -18,6 +18,24 @@ min(V*x/(K + x), J) - R | V=60 K=400 J=28 R=1.5 | 20 1200
 h*sqrt(max(1 - ((x - m)/r)^2, 0)) | h=3 m=12 r=4 | 0 30
 max(a*exp(-k*x), q) | a=1e4 k=0.3 q=900 | 0 20
 min(a*x^n, top) | a=0.02 n=1.7 top=40 | 1 150
+min(max(a + b*x, lo), hi) | a=-4000 b=2 lo=10 hi=40 | 1990 2040
+min(max(a + b*x, lo), hi) | a=900 b=-12 lo=10 hi=90 | 0 100
+min(max(a*x + b, 0), top) | a=3e-4 b=-0.21 top=0.02 | 0 1000
+lo + (hi - lo)*min(max((x - t0)/w, 0), 1) | lo=180 hi=20 t0=2011 w=2 | 1990 2020
+c + h*min(max((x - t0)/w, 0), 1) | c=1 h=3 t0=1.70005e9 w=8000 | 1.7e9 1.7001e9
+min(hi, max(lo, lo + s*(x - t0))) | hi=5000 lo=4200 s=90 t0=61 | 0 80
+min(hi, max(lo, s*(x - t0))) | hi=0.005 lo=0.002 s=4e-4 t0=300 | 273 373
+max(lo, min(hi, hi - s*(x - t0))) | hi=-20 lo=-65 s=9000 t0=0.012 | 0 0.05
+c + s*min(max(x, a), b) | c=-300 s=4 a=88 b=96 | 0 100
+max(0, min(P, k*(x - u)^3)) | P=3000 k=4 u=3 | 0 25
+min(a*exp(k*x), cap) | a=2 k=0.4 cap=5e4 | 0 60
+max(A*sin(2*pi*f*x + p), 0) + c | A=4 f=50 p=1 c=0.2 | 0 0.1
+max(A*cos(2*pi*(x - m)/24) + c, 0) | A=900 m=13 c=-200 | 0 72
+min(A*exp(-((x - m)/s)^2), top) + c | A=2e5 m=512 s=6 top=65535 c=900 | 450 600
+max(max(a + b*x, c + d*x), e + f*x) | a=50 b=-3 c=10 d=0.1 e=-150 f=2 | 0 100
+min(min(a*x, q), w*(k - x)) | a=100 q=2000 w=25 k=150 | 1 148
+b + h*max(0, min(1, min((x - t1)/r, (t2 - x)/r))) | b=7 h=-2 t1=2458001.2 r=0.05 t2=2458001.5 | 2458001 2458002
+max(a*(x - t), 0)^n + c | a=0.3 t=620 n=2 c=4 | 500 700
 """
 
 # Python functions, most of which cannot be recorded as an equation.

@@ -18,6 +18,7 @@ CASES = [
     ("top/(1 + exp(r*mid)*exp(-r*t))", "r", 1980, 40, STEP),
     ("top/(1 + b*exp(-r*t))", "r", 1980, 40, STEP),
     ("top/(1 + exp(a - r*t))", "r", 1.7e9, 86_400, STEP),
+    ("c + h*min(max((t - t0)/w, 0), 1)", "h", 1.7e9, 1e5, np.clip(10 * U - 5, 0, 1)),
     ("a*sin(w*t + p) + c", "w", 2_459_000, 30, np.sin(20 * U + 1)),
 ]
 
@@ -38,6 +39,14 @@ def test_the_errors_are_those_of_the_parameters_as_written():
     by_log_a = np.column_stack([a * np.exp(k * t), a * t * np.exp(k * t), np.ones(40)])
     errors = fit.sigma * np.linalg.norm(np.linalg.pinv(by_log_a), axis=1) * [a, 1, 1]
     assert list(fit.std_errors.values()) == pytest.approx(errors, rel=1e-6)
+
+
+@pytest.mark.parametrize("part", ["(t > 2010)", "exp(-(t - 2010)^2)", "max(t - 2010, 0)/9"])
+def test_an_equation_that_names_a_year_is_not_moved(part):
+    t = 2000 + 20 * U
+    known = {"(": t > 2010, "e": np.exp(-((t - 2010) ** 2)), "m": np.maximum(t - 2010, 0) / 9}
+    fit = gf.fit(f"y = a*exp(k*t) + c + {part}", {"t": t, "y": DECAY + known[part[0]] + NOISE})
+    assert fit.rss < NOISE @ NOISE
 
 
 def test_a_start_for_the_rate_is_enough():

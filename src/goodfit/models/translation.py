@@ -95,12 +95,21 @@ def _rates(form: Equation, column: str, params: Floats) -> dict[Rate, float]:
     return found
 
 
+def _names_a_place(expression: Expression, column: str) -> bool:
+    """Return whether there is a corner that no parameter moves, as in x < 2010."""
+    varies, fitted = expression.depends_on("column", [column]), expression.depends_on("param")
+    return any(
+        item.op in ("min", "max", "abs", "<") and varies[place] and not fitted[place]
+        for place, item in enumerate(expression.items)
+    )
+
+
 @lru_cache(maxsize=256)
 @np.errstate(all="ignore")
 def translation_of(form: Equation, column: str) -> Translation | None:
     """Return None if the curve's shape depends on the origin, or changes in some other way."""
     k, chance = len(form.params), np.random.default_rng(0)
-    if k > _MOST_PARAMS:
+    if k > _MOST_PARAMS or _names_a_place(form.expression, column):
         return None
     count, params = 6 * k + 10, chance.uniform(0.4, 1.6, (1, k))
     columns = {name: chance.uniform(-2, 4, count) for name in form.columns}

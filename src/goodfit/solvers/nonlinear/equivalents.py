@@ -116,10 +116,14 @@ def _differ(curve: Curve, a: Floats, b: Floats, tolerance: float = 1e-3) -> Bool
     return apart(np.abs(a[..., counted]), np.abs(b[..., counted]))
 
 
-def only_reordered(a: Floats, b: Floats) -> Bools:
-    """Return where twins differ only as a*(f(p) - f(q)) does from -a*(f(q) - f(p))."""
+def only_mirrored(curve: Curve, a: Floats, b: Floats) -> Bools:
+    """Return where a twin comes of one change of sign.
+
+    A ramp may be read from its other end, and a*(f(p) - f(q)) as -a*(f(q) - f(p)).
+    """
+    negated = (np.abs(a + b) < 1e-6 * np.abs(a))[:, curve.searched].any(axis=1)
     same_sizes = np.isclose(np.sort(np.abs(a)), np.sort(np.abs(b)), rtol=1e-6, atol=0).all(axis=1)
-    return np.asarray(same_sizes & ((a < 0).sum(axis=1) != (b < 0).sum(axis=1)))
+    return np.asarray(negated | (same_sizes & ((a < 0).sum(axis=1) != (b < 0).sum(axis=1))))
 
 
 def preferred_twins(problem: InMemory, groups: Ints, params: Floats) -> Floats:

@@ -51,7 +51,8 @@ class Centred:
         return replace(curve, start=np.where(np.isfinite(start), start, np.nan))
 
     @np.errstate(all="ignore")
-    def restored(self, minima: Minima, rows: Rows) -> Minima:
+    def restored(self, minima: Minima, rows: Rows) -> Minima | None:
+        """Return the minima for x itself, or None if they do not give the same curve there."""
         curve, order = self.curve, np.argsort(self.curve.places)
         params = self.moved(minima.params, -1)
         slopes = self.translation.jacobian(minima.params[:, curve.places], -self.origins)
@@ -66,10 +67,19 @@ class Centred:
         chunk = rows.preview(_ROWS)
         x, sizes = curve.columns(chunk), np.diff(chunk.starts)
         own = params.T[curve.places].repeat(sizes, axis=1)
-        faults = ~np.isfinite(curve.form.evaluate(x, own, own.shape[1], True)).all(axis=0)
+        values = curve.form.evaluate(x, own, own.shape[1], True)
+        faults = ~np.isfinite(values).all(axis=0)
         undefined = np.bincount(np.arange(len(sizes)).repeat(sizes), faults, len(sizes)) > 0
         lost |= (undefined & minima.converged)[:, None] & (params != minima.params)
         failed = lost.any(axis=1)
+        # The translation was found at made-up values, where a part of the equation may have slept.
+        near = curve.columns(_shifted(self.translation.column, self.origins, chunk))
+        own = minima.params.T[curve.places].repeat(sizes, axis=1)
+        wanted = curve.form.evaluate(near, own, own.shape[1])[0]
+        sizes_of_y = reduce_groups(np.maximum, np.abs(wanted), chunk.starts, 0.0)
+        limit = np.where(minima.converged & ~failed, 1e-6 * sizes_of_y, np.inf)
+        if (np.abs(values[0] - wanted) > limit.repeat(sizes)).any():
+            return None
         unidentified = np.einsum("gi,gij->gj", minima.unidentified, slopes != 0)
         return minima._replace(
             params=np.where(lost, np.inf, params),

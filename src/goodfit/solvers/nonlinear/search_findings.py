@@ -8,7 +8,7 @@ from goodfit import findings as kinds
 from goodfit.arrays import Floats
 from goodfit.errors import listed
 from goodfit.rules import Described, Rule
-from goodfit.solvers.nonlinear.equivalents import may_have_twins, only_reordered, twins
+from goodfit.solvers.nonlinear.equivalents import may_have_twins, only_mirrored, twins
 
 _ENOUGH_ROWS = 500
 
@@ -22,7 +22,7 @@ def _other_solutions(s: Any) -> Floats:
     used = np.diff(chunk.starts) > 0
     params = np.nan_to_num(s.params[used][:, np.argsort(curve.places)], nan=1.0)
     other = twins(curve, curve.columns(chunk), np.unique(chunk.starts), params)
-    other[only_reordered(params, other)] = np.nan
+    other[only_mirrored(curve, params, other)] = np.nan
     if curve.shared:
         # One group cannot change what all of them share.
         own = np.isclose(other, params, rtol=1e-6, atol=0)[:, -curve.shared :].all(axis=1)

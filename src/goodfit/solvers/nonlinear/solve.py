@@ -67,12 +67,12 @@ def merge_misfits(a: tuple[Records, Floats], b: tuple[Records, Floats]) -> tuple
 def find_minima(
     curve: Curve, response: Quantity, rows: Rows, resume: Resume | None = None
 ) -> Minima:
-    if not (moved := centred(curve, rows)):
-        return _find_minima(curve, response, rows, resume)
-    resume = resume and resume._replace(params=moved.moved(resume.params))
-    return moved.restored(
-        _find_minima(moved.centred_curve(), response, moved.rows(rows), resume), rows
-    )
+    if moved := centred(curve, rows):
+        near = resume and resume._replace(params=moved.moved(resume.params))
+        found = _find_minima(moved.centred_curve(), response, moved.rows(rows), near)
+        if restored := moved.restored(found, rows):
+            return restored
+    return _find_minima(curve, response, rows, resume)
 
 
 def _find_minima(curve: Curve, response: Quantity, rows: Rows, resume: Resume | None) -> Minima:

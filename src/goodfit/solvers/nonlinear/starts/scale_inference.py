@@ -82,9 +82,10 @@ def _routes(expression: Expression, unknown: set[str]) -> list[Route]:
     for place in range(len(items) - 2, -1, -1):
         for parent, side in parents[place] if undecided[place] else ():
             op, args = items[parent].op, items[parent].args
-            if op == "times":
-                # The gate of an np.where leaves a size as it is.
-                op, args = "where", args[side : side + 1]
+            at_zero = op in ("min", "max") and items[args[1 - side]].leaf == 0
+            if op == "times" or at_zero:
+                # A gate, such as np.where or a cut at zero, says nothing of the size behind it.
+                op, args = "gate", (place,)
             sibling = args[1 - side] if len(args) == 2 else None
             if op == "*" and sibling == place:
                 op, sibling = "square", None
