@@ -7,7 +7,7 @@ import numpy as np
 
 from goodfit.arrays import Bools, lengths
 from goodfit.families import distributions
-from goodfit.inference.profiles import held_further
+from goodfit.inference.landscape import held_further
 from goodfit.inference.sandwich import wald_f, with_sandwich
 from goodfit.metrics import likelihood
 from goodfit.solvers.linear.generalised import GeneralisedSolution

@@ -8,6 +8,7 @@ import numpy as np
 from goodfit.arrays import Floats
 from goodfit.frozen import Frozen, lazy
 from goodfit.inference import parameters
+from goodfit.inference.open_ends import OpenEnds, open_ends
 from goodfit.results.base import Result
 from goodfit.solvers.solution import Solution
 
@@ -27,6 +28,10 @@ class Solved(Result):
     def solution(self) -> Solution:
         """Return the internal view of the rows, once it is sure that they have not changed."""
         return self._solution.checked()
+
+    @lazy
+    def _open_ends(self) -> dict[int, OpenEnds]:
+        return open_ends(self._solution)
 
     @property
     def model(self) -> str:
@@ -106,7 +111,13 @@ class Estimates(Solved):
         """
         key = level, method or self.interval_method
         if key not in self._limits:
-            self._limits[key] = parameters.intervals(self._solution, *key)
+            limits = parameters.intervals(self._solution, *key)
+            if self._solution.shared:
+                # A standard error cannot show an open end.
+                ends = open_ends(self._solution, level).get(0, {})
+                pairs = zip(self.params, limits, strict=True)
+                limits = np.array([ends.get(name, usual) for name, usual in pairs])
+            self._limits[key] = limits
         return self._by_name(map(tuple, self._limits[key].tolist()))
 
     def derived(self, level: float = 0.95, *, method: str | None = None) -> Mapping[str, Estimate]:

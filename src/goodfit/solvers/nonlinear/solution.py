@@ -20,7 +20,7 @@ from goodfit.rules import Described, Rule
 from goodfit.solvers.findings import GENERAL_RULES
 from goodfit.solvers.nonlinear.effect_findings import EFFECT_RULES
 from goodfit.solvers.nonlinear.effects import Effects, Verdict, effects_of
-from goodfit.solvers.nonlinear.identifiability import Minima
+from goodfit.solvers.nonlinear.identifiability import Minima, stepwise
 from goodfit.solvers.nonlinear.origin import far_from_zero
 from goodfit.solvers.nonlinear.search_findings import SEARCH_RULES
 from goodfit.solvers.nonlinear.survey import survey
@@ -116,7 +116,8 @@ class CurveSolution(Solution):
 
     @property
     def unidentified(self) -> Bools:
-        return self.minima.unidentified.take(self.mean.places, 1)
+        # The place of a step has no derivative, but its profile sets limits to it.
+        return self.minima.unidentified.take(self.mean.places, 1) & ~stepwise(self.mean)
 
     @property
     def at_bound(self) -> Bools:
