@@ -142,6 +142,7 @@ _ENTRIES = (
         ("bottom", "top", "ec50", "hill", "asymmetry"),
         lambda m: _sigmoids(m, "ec50", "hill", asymmetry=1.0),
         {"log10_ec50": "log10(ec50)", "span": "top - bottom"},
+        directed=("span",),
         ends=("bottom", "top"),
         plateaus=("bottom", "top"),
         stable=f"top*exp({_LOG_SHARE}) - bottom*expm1({_LOG_SHARE})",

@@ -1,11 +1,12 @@
 """From whatever is known about the start to each group's minimum."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from goodfit.arrays import Floats, Ints, everywhere
+from goodfit.arrays import Bools, Floats, Ints, anywhere, everywhere, lengths
 from goodfit.data.chunk import Chunk
 from goodfit.data.rows import sampled
 from goodfit.kernels.descent import Jobs
@@ -14,7 +15,15 @@ from goodfit.models.curve import Curve
 from goodfit.models.quantity import Quantity
 from goodfit.solvers.nonlinear.canonical import preferred_form
 from goodfit.solvers.nonlinear.domains import check_domains
+from goodfit.solvers.nonlinear.finishing import PROJECTED, finish
 from goodfit.solvers.nonlinear.identifiability import Minima, generic_rank, identify
+from goodfit.solvers.nonlinear.precedence import (
+    crossed,
+    is_guided,
+    is_significant,
+    respect_start,
+    settle,
+)
 from goodfit.solvers.nonlinear.problems import (
     FINISH,
     MEASURE,
@@ -27,14 +36,16 @@ from goodfit.solvers.nonlinear.problems import (
     load,
 )
 from goodfit.solvers.nonlinear.starts import acceptance
+from goodfit.solvers.nonlinear.starts.best import Best, narrow, same_minimum
 from goodfit.solvers.nonlinear.starts.guesses import guesses
-from goodfit.solvers.nonlinear.starts.search import FEW_GROUPS, Best, narrow, same_minimum, search
+from goodfit.solvers.nonlinear.starts.search import FEW_GROUPS, SURE, from_partial_start, search
+from goodfit.solvers.nonlinear.starts.terms import terms_of
 
 # The search sees this many rows of a larger group, or the second number if that was not enough.
 SEARCHED_ROWS = 1_500, 30_000
 _MOST_ROWS_SEARCHED_WHOLE, MOST_ROWS_IN_A_KERNEL = 5_000, 50_000
 _FIRST_TRY, _FROM_A_START = Effort(100, 0, 1e-11), Effort(300, 1, 1e-11)
-_PROJECTED, _LAST_TRY = Effort(400, 400, 1e-7), Effort(1500, 1500, 1e-11)
+_LAST_TRY = Effort(1500, 1500, 1e-11)
 
 
 class Resume(NamedTuple):
@@ -48,75 +59,87 @@ class Resume(NamedTuple):
         return self._replace(params=self.params[groups])
 
 
-def _finish(problem: Problem, groups: Ints, starts: Floats, effort: Effort = FINISH) -> Jobs:
-    """Descend to the end, and leave each group in its canonical form."""
-    jobs = problem.descend(groups, starts, effort, factors=True)
-    preferred = preferred_form(problem.curve, jobs.params)
-    if preferred is not jobs.params:
-        moved = np.flatnonzero((preferred != jobs.params).any(axis=1))
-        again = problem.descend(groups[moved], preferred[moved], FINISH, factors=True)
-        # Far out on a plateau, the other form can lose everything to cancellation.
-        kept = (again.rss < jobs.rss[moved]) | same_minimum(again.rss, jobs.rss[moved])
-        _put(jobs, moved[kept], again.at(kept))
-    if problem.curve.has_corners:
-        for job in np.flatnonzero(jobs.status == Status.STALLED)[:, None]:
-            # A minimum with a corner on a data point has no zero slope, but the rest of it does.
-            curve, at = problem.curve, jobs.params[job]
-            lower, upper = (
-                np.where(curve.kinked, at[0], end) for end in (curve.lower, curve.upper)
-            )
-            _put(jobs, job, problem.descend(groups[job], at, FINISH, (lower, upper), factors=True))
-    return jobs
-
-
-def _put(jobs: Jobs, places: Ints, others: Jobs) -> None:
-    for target, values in zip(jobs[1:], others[1:], strict=True):
-        target[places] = values
-
-
 def minimise(problem: InMemory, resume: Resume | None = None) -> Minima:
-    curve, groups = problem.curve, np.arange(len(problem.sizes))
+    groups = np.arange(len(problem.sizes))
     if resume and not resume.search:
-        return identify(problem, _finish(problem, groups, resume.params, resume.effort))
-    seeds = guesses(problem)
-    if resume:
-        seeds = np.concatenate([np.nan_to_num(resume.params[:, None], nan=1.0), seeds], axis=1)
-    if not seeds.shape[1]:
-        return _searched(problem, groups, Best(problem), seeds)[0]
-    starts = seeds[:, 0]
-    if not (curve.is_started or resume):
-        starts = preferred_form(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
-    first = _finish(problem, groups, starts, _FIRST_TRY)
-    minima = identify(problem, first)
-    accepted = minima.sound & acceptance.fits_well(problem, first.params, first.rss)
-    if not everywhere(accepted):
-        doubtful = np.flatnonzero(~accepted)
-        best = Best(problem)
-        best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
-        if len(stuck := np.flatnonzero(~minima.sound)):
-            best.offer(stuck, *narrow(problem, stuck, starts[stuck, None], _PROJECTED, 1))
-        found, rss = _searched(problem, doubtful, best, seeds[doubtful][:, :4])
-        if curve.needs_search and not np.isnan(curve.start[curve.searched]).any():
-            before = first.rss[doubtful]
-            found.replaced[:] = (rss < before) & ~same_minimum(rss, before)
-        minima.put(doubtful, found)
+        return identify(problem, finish(problem, groups, resume.params, resume.effort))
+    minima, rss = _least(problem, groups, resume)
+    if problem.curve.needs_search:
+        settle(problem, minima, rss)
     return minima
 
 
+def _least(problem: InMemory, groups: Ints, resume: Resume | None) -> tuple[Minima, Floats]:
+    curve, seeds = problem.curve, guesses(problem)
+    if not seeds.shape[1] and is_guided(curve):
+        seeds = from_partial_start(problem, groups)[:, None]
+    if resume:
+        seeds = np.concatenate([np.nan_to_num(resume.params[:, None], nan=1.0), seeds], axis=1)
+    if not seeds.shape[1]:
+        return _searched(problem, groups, Best(problem), seeds)
+    starts = seeds[:, 0]
+    if not (curve.is_started or resume):
+        starts = preferred_form(curve, narrow(problem, groups, seeds, SCREEN, 1)[0][:, 0])
+    first = finish(problem, groups, starts, _FIRST_TRY)
+    minima = identify(problem, first)
+    accepted = minima.sound & acceptance.fits_well(problem, first.params, first.rss)
+    guided = is_guided(curve)
+    if guided and anywhere((first.params * curve.start)[:, curve.linear :] < 0):
+        accepted &= ~crossed(curve, first.params)
+    if everywhere(accepted):
+        return minima, first.rss
+    doubtful, best = np.flatnonzero(~accepted), Best(problem)
+    best.params[:], best.rss[:], best.converged[:] = first.params, first.rss, minima.sound
+    if len(stuck := np.flatnonzero(~minima.sound)):
+        best.offer(stuck, *narrow(problem, stuck, starts[stuck, None], PROJECTED, 1))
+    found, rss = _searched(problem, doubtful, best, seeds[doubtful][:, :4])
+    if guided:
+        respect_start(problem, doubtful, starts[doubtful], first.at(doubtful), found, rss)
+    minima.put(doubtful, found)
+    first.rss[doubtful] = rss
+    return minima, first.rss
+
+
 def _searched(problem: InMemory, groups: Ints, best: Best, seeds: Floats) -> tuple[Minima, Floats]:
-    alone = len(problem.sizes) <= FEW_GROUPS
+    curve, alone = problem.curve, len(problem.sizes) <= FEW_GROUPS
+    afresh = best if alone else best.copy()
     minima, rss = _search_and_finish(problem, groups, best, seeds, alone)
-    if alone:
-        return minima, rss
-    # A short search has probably missed if it leaves a clear effect on a plateau, or much unfitted.
-    doubtful = ~minima.sound & (rss < 0.5 * problem.tss[groups])
-    doubtful |= acceptance.leaves_a_pattern(problem, groups, minima.params)
-    doubtful |= acceptance.stands_out(problem, groups, rss)
-    again = np.flatnonzero(doubtful & (minima.rank == problem.curve.free_count))
-    if len(again):
-        found, rss[again] = _search_and_finish(problem, groups[again], best, seeds[again], True)
-        minima.put(again, found)
+    hits = best.fresh_hits[groups]
+    doubtful = np.zeros(0, bool) if alone else _may_have_missed(problem, groups, minima, rss, hits)
+    if len(at := np.flatnonzero(doubtful)):
+        # From the beginning, so that the search takes the course that it would take alone.
+        found, again = _search_and_finish(problem, groups[at], afresh, seeds[at], True)
+        taken = ~is_significant(problem, groups[at], again, rss[at])
+        taken &= found.converged | ~minima.converged[at]
+        minima.put(at[taken], found.at(taken))
+        at = at[taken]
+        rss[at], hits[at] = again[taken], afresh.fresh_hits[groups[at]]
+    unsure = (hits < SURE) | (~minima.sound & (minima.rank == curve.free_count))
+    # Residuals that are only rounding have patterns too.
+    if curve.needs_search and len(at := np.flatnonzero(unsure & (rss > 1e-20))):
+        minima.gave_up[at] = acceptance.leaves_a_pattern(
+            problem, groups[at], minima.params[at], 3.5
+        )
     return minima, rss
+
+
+@np.errstate(all="ignore")
+def _may_have_missed(
+    problem: InMemory, groups: Ints, minima: Minima, rss: Floats, hits: Ints
+) -> Bools:
+    """Return the groups for which a short search was probably not enough."""
+    curve, tss, sizes = problem.curve, problem.tss[groups], problem.sizes[groups]
+    doubtful = ~minima.sound | (hits < (1 if curve.simple else SURE))
+    terms = terms_of(curve)
+    for term in terms:
+        # A faint term, or one that another overlaps, has rival places that fit nearly as well.
+        sigma = np.sqrt(rss / sizes) * problem.units[groups]
+        errors = lengths(minima.covariance_factor, 1) * sigma[:, None]
+        doubtful |= (np.abs(minima.params) < 10 * errors)[:, term.amplitudes].any(axis=1)
+    doubtful &= (rss < 0.5 * tss) | ((tss - rss) * sizes > 10 * curve.free_count * rss)
+    doubtful |= acceptance.leaves_a_pattern(problem, groups, minima.params, 1.0 if terms else 2.5)
+    doubtful |= acceptance.stands_out(problem, groups, rss)
+    return np.asarray(doubtful & (minima.rank == curve.free_count))
 
 
 def _search_and_finish(
@@ -124,11 +147,11 @@ def _search_and_finish(
 ) -> tuple[Minima, Floats]:
     if problem.curve.needs_search:
         search(problem, groups, best, seeds, alone)
-    jobs = _finish(problem, groups, best.params[groups])
+    jobs = finish(problem, groups, best.params[groups])
     minima = identify(problem, jobs)
     if len(slow := np.flatnonzero(~minima.converged)):
-        effort = _LAST_TRY if alone else _PROJECTED
-        again = _finish(problem, groups[slow], jobs.params[slow], effort)
+        effort = _LAST_TRY if alone else PROJECTED
+        again = finish(problem, groups[slow], jobs.params[slow], effort)
         minima.put(slow, identify(problem, again))
         jobs.rss[slow] = again.rss
     if len(flat := np.flatnonzero(minima.unidentified.any(axis=1))):
@@ -179,21 +202,33 @@ def minimise_large(
 ) -> Minima:
     """Search a sample of one group's rows, and finish on all of them."""
     attempts: list[tuple[float, Minima]] = []
+    guided = is_guided(curve)
     for most in SEARCHED_ROWS:
         part = load(curve, response, sample(most))
         problem = whole(part)
         if resume and not resume.search:
-            return identify(problem, _finish(problem, ONLY, resume.params, resume.effort))
+            return identify(problem, finish(problem, ONLY, resume.params, resume.effort))
         rough = minimise(part, resume)
-        jobs, replaced = _finish(problem, ONLY, rough.params), rough.replaced
+        jobs, replaced = finish(problem, ONLY, rough.params), rough.replaced
+        if guided and not replaced[0] and not _stands_alone(part, rough):
+            # What the sample could not tell from the start's solution, all the rows may.
+            unstarted = replace(curve, start=np.where(curve.free, np.nan, curve.start))
+            free = minimise(load(unstarted, response, sample(most)))
+            other = problem.descend(ONLY, free.params, MEASURE)
+            if is_significant(problem, ONLY, jobs.rss, other.rss)[0]:
+                jobs, replaced = finish(problem, ONLY, free.params), np.ones(1, bool)
         if replaced[0] or resume:
             # The sample may lack the very feature that the start is aimed at.
-            own = _finish(
-                problem, ONLY, resume.params if resume else guesses(part)[:, 0], _FROM_A_START
-            )
-            if own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]:
+            seeds = resume.params[:, None] if resume else guesses(part)
+            start = seeds[:, 0] if seeds.shape[1] else from_partial_start(part, ONLY)
+            own = finish(problem, ONLY, start, _FROM_A_START)
+            stands = own.rss[0] < jobs.rss[0] or same_minimum(own.rss, jobs.rss)[0]
+            if not is_significant(problem, ONLY, own.rss, jobs.rss)[0]:
+                stands = stands or (guided and own.status[0] == Status.CONVERGED)
+                replaced = np.zeros(1, bool)
+            if stands:
                 jobs, replaced = own, np.zeros(1, bool)
-        minima = identify(problem, jobs)._replace(replaced=replaced)
+        minima = identify(problem, jobs)._replace(replaced=replaced, gave_up=rough.gave_up)
         if minima.unidentified.any():
             minima.rank[:] = rough.rank
         attempts.append((np.nan_to_num(np.sqrt(jobs.rss) * problem.units, nan=np.inf)[0], minima))
@@ -201,6 +236,11 @@ def minimise_large(
         if rough.rank[0] < curve.free_count or (sound and _saw_enough(part, problem, jobs)):
             break
     return min(reversed(attempts), key=lambda attempt: attempt[0])[1]
+
+
+def _stands_alone(part: InMemory, rough: Minima) -> bool:
+    rss = part.descend(ONLY, rough.params, MEASURE).rss
+    return bool(acceptance.fits_well(part, rough.params, rss)[0])
 
 
 def _saw_enough(part: InMemory, whole: Problem, jobs: Jobs) -> bool:

@@ -82,6 +82,10 @@ def _routes(expression: Expression, unknown: set[str]) -> list[Route]:
     for place in range(len(items) - 2, -1, -1):
         for parent, side in parents[place] if undecided[place] else ():
             op, args = items[parent].op, items[parent].args
+            at_zero = op in ("min", "max") and items[args[1 - side]].leaf == 0
+            if op == "times" or at_zero:
+                # A gate, such as np.where or a cut at zero, says nothing of the size behind it.
+                op, args = "gate", (place,)
             sibling = args[1 - side] if len(args) == 2 else None
             if op == "*" and sibling == place:
                 op, sibling = "square", None
@@ -139,4 +143,7 @@ def routes_of(curve: Curve) -> dict[int, Route]:
 
 
 def phases_of(curve: Curve) -> Bools:
-    return np.isin(range(len(curve.names)), [j for j, r in routes_of(curve).items() if r.is_phase])
+    found = np.zeros(len(curve.names), bool)
+    if curve.periodic:
+        found[[j for j, route in routes_of(curve).items() if route.is_phase]] = True
+    return found
