@@ -150,3 +150,10 @@ def test_a_python_functions_step_is_counted_too():
     y = step(x, 1, 2, 14.5) + np.random.default_rng(0).normal(0, 0.2, 30)
     fit = gf.fit(step, (x, y), start={"base": 1, "jump": 1, "when": 14.5})
     assert fit.k == 4 and fit.intervals()["when"] == (14, 15)
+
+
+def test_a_start_chooses_the_side_of_a_pole():
+    fit = gf.fit("y = V*x/(K + x)", NO_BEND, start={"V": 100, "K": 200})
+    bounded = gf.fit("y = V*x/(K + x)", NO_BEND, bounds={"K": (0, None)})
+    assert fit.intervals()["K"] == pytest.approx(bounded.intervals()["K"], rel=1e-4)
+    assert "unbounded" in codes(fit)

@@ -58,7 +58,7 @@ class _Explorer:
         reported = ~np.isnan(solution.estimates[0, order])
         self.wanted: list[int] = np.flatnonzero(curve.free & ~idle & reported).tolist()
         self.limits[self.wanted] = land.best[self.wanted, None]
-        self.points = [land.best]
+        self.points, self._phases = [land.best], phases_of(curve)
         self._unseen: list[Floats] = []  # those that may lie beyond another parameter's limit
         self._probed = np.full_like(self.limits, np.nan)  # the limits that were searched beyond
 
@@ -95,7 +95,7 @@ class _Explorer:
         checked += walk.passed[-1:] * bool(limit != walk.bound or land.curve.periodic)
         is_usual = abs(abs(limit - land.best[j]) / land.half_widths[j] - 1) < 0.2
         # Far from x = 0, a phase rightly turns many times as the frequency crosses its interval.
-        winds = phases_of(land.curve)[j] and land.half_widths[j] > np.pi
+        winds = self._phases[j] and land.half_widths[j] > np.pi
         could_slip = land.curve.needs_search and not (is_usual or winds)
         if could_slip and any(has_slipped(land, j, p) for p in checked):
             walk = Walk(land, j, side, point, careful=True)
@@ -109,16 +109,21 @@ class _Explorer:
         if land.curve.periodic:
             # At such frequencies or periods a wave is mostly rounding, and passes or fails by chance.
             wild = np.abs(points) > 1e5 * (np.abs(land.best) + land.steps)
-            wild |= (np.abs(points) < 1e-5 * (np.abs(land.best) - land.steps)) & ~phases_of(
-                land.curve
-            )
+            tiny = np.abs(points) < 1e-5 * (np.abs(land.best) - land.steps)
+            wild |= tiny & ~self._phases
             passes &= ~wild[:, land.curve.searched].any(axis=1)
         self._unseen += list(points[passes])
+
+    @property
+    def _holds_a_turn(self) -> Bools:
+        """Any value beyond such a phase's interval is equivalent to one inside it."""
+        return np.asarray(self._phases & (np.ptp(self.limits, axis=1) > 2 * np.pi))
 
     def _beyond(self, points: Floats) -> Floats:
         """Return how far each point is beyond each limit, in widths; negative or NaN if not."""
         reach = np.fmin(np.abs(self.limits - self.land.best[:, None]), np.abs(self.limits) * 1e3)
         gaps = (points[..., None] - self.limits) * _SIDES
+        gaps[..., self._holds_a_turn, :] = 0
         return np.asarray(np.where(gaps > 1e-6 * reach, gaps / self.land.steps[:, None], -1))
 
     def _is_past_a_pole(self, points: Floats) -> Bools:
@@ -153,7 +158,7 @@ class _Explorer:
             is_searched = land.curve.searched[j] and not land.curve.form.is_opaque
             for end, bound in enumerate((land.curve.lower[j], land.curve.upper[j])):
                 limit, side = self.limits[j, end], _SIDES[end]
-                if limit in (bound, self._probed[j, end]):
+                if limit in (bound, self._probed[j, end]) or self._holds_a_turn[j]:
                     continue
                 self._probed[j, end] = limit
                 width = min(abs(limit - land.best[j]), abs(limit) or np.inf) or land.steps[j]
