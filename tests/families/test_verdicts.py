@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import optimize, stats
 
 import goodfit as gf
 
@@ -118,3 +119,19 @@ def test_counts_with_no_excess_scatter_give_the_poisson_fit():
 def test_bad_input(y, options, message):
     with pytest.raises(gf.GoodfitError, match=message):
         gf.fit("y ~ x", {"x": [1, 2, 3], "y": y}, **options)
+
+
+def test_a_profile_slides_along_the_end_of_the_range():
+    t = np.linspace(0, 10, 40)
+    y = np.random.default_rng(0).poisson(8 * np.exp(-0.9 * t))
+    fit = gf.fit("y = a*exp(-k*t) + b", {"t": t, "y": y}, family="poisson")
+
+    def least(a):
+        def loss(v):
+            mu = a * (np.exp(-v[0] * t) - np.exp(-v[0] * 10)) + v[1] ** 2
+            return -2 * stats.poisson.logpmf(y, mu).sum()
+
+        return optimize.minimize(loss, [0.9, 0.1], method="Nelder-Mead", tol=1e-8).fun
+
+    rises = [least(end) + 2 * fit.loglik for end in fit.intervals()["a"]]
+    assert rises == approx([stats.chi2.ppf(0.95, 1)] * 2, rel=1e-4)

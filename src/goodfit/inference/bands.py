@@ -43,7 +43,7 @@ def bands(
     solution: Solution, chunk: Chunk, level: float, replicates: int = 1, whole: bool = True
 ) -> Bands:
     """Unless `whole`, the limits of a new count change smoothly, and so can be inverted."""
-    family, critical = solution.family, distributions.t_critical(solution.df[0], level)
+    family, critical = solution.family, distributions.t_critical(solution.profile_df[0], level)
     mu, errors = solution.predict(chunk), solution.prediction_errors(chunk)
     ends = np.array([mu - critical * errors, mu + critical * errors])
     if isinstance(solution, GeneralisedSolution) and solution.link.limits:

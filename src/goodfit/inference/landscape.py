@@ -26,7 +26,7 @@ from goodfit.solvers.nonlinear.problems import (
 from goodfit.solvers.nonlinear.solution import CurveSolution
 from goodfit.solvers.nonlinear.starts.guesses import guesses
 from goodfit.solvers.nonlinear.starts.random_starts import Draws, draw
-from goodfit.solvers.reweighting import with_further
+from goodfit.solvers.reweighting import FLOORS, with_further
 from goodfit.solvers.solution import Solution
 
 FOLLOW, _GLANCE = Effort(200, 200, 1e-7), Effort(12, 12, 1e-4)
@@ -41,13 +41,15 @@ def held_further(solution: Solution) -> Floats:
     )
 
 
-def with_loss(solution: CurveSolution) -> tuple[Curve, Rows]:
+def with_loss(solution: CurveSolution, floor: float | None = None) -> tuple[Curve, Rows]:
     """Return the curve and the rows, ready to minimise the family's loss."""
     curve, rows, family = solution.mean, solution.rows, solution.family
     if family.is_least_squares:
         return curve, rows
     further = partial(with_further, held_further(solution))
-    return curve.minimising(loss_of(family, solution.floor)), rows.narrowed(further, rows.counts)
+    return curve.minimising(loss_of(family, floor or solution.floor)), rows.narrowed(
+        further, rows.counts
+    )
 
 
 def holding(curve: Curve, j: int, value: float) -> Limits:
@@ -60,11 +62,20 @@ class Landscape:
     """Points are in the solver's order of parameters. One passes if its share is below 1."""
 
     def __init__(self, solution: CurveSolution, critical: float) -> None:
-        self.solution, (self.curve, self._rows) = solution, with_loss(solution)
+        # A count's mean may reach the end of its range out here, though it does not at the minimum.
+        floor = min(solution.floor, FLOORS[-2]) if solution.family.is_discrete else solution.floor
+        self.solution, (self.curve, self._rows) = solution, with_loss(solution, floor)
         response, rows, order = solution.response, self._rows, np.argsort(self.curve.places)
         loaded = load(self.curve, response, rows.sample(MOST_ROWS_IN_A_KERNEL))
         is_large = rows.n[0] > MOST_ROWS_IN_A_KERNEL
         self.problem: Problem = Streamed(loaded, response, rows) if is_large else loaded
+        softer = (
+            [] if is_large or not solution.family.is_discrete else [f for f in FLOORS if f > floor]
+        )
+        self._softer = [
+            load(with_loss(solution, f)[0], response, rows.sample(MOST_ROWS_IN_A_KERNEL))
+            for f in softer
+        ]
         self.best: Floats = solution.params[0, order]
         effort = MEASURE if solution.family.has_deviance else FINISH
         self.least = self.problem.descend(ONLY, self.best[None], effort).rss[0]
@@ -88,6 +99,9 @@ class Landscape:
         self, starts: Floats, limits: Limits | None = None, effort: Effort = FOLLOW
     ) -> tuple[Floats, Floats]:
         """Return the share that each start descends to, and the points."""
+        # A descent stalls against a hard floor, unless softer ones have led it there.
+        for problem in self._softer if effort.evaluations > 1 else ():
+            starts = problem.descend(ONLY.repeat(len(starts)), starts, effort, limits).params
         jobs = self.problem.descend(ONLY.repeat(len(starts)), starts, effort, limits)
         return self._share(jobs.rss), jobs.params
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.families import distributions
-from goodfit.inference.landscape import held_further as held_further
+from goodfit.inference.landscape import held_further
 from goodfit.inference.region import region_of
 from goodfit.inference.surface import Surface
 from goodfit.metrics import definitions as metrics
@@ -44,7 +44,7 @@ def profile_intervals(solution: Solution, level: float) -> Floats:
     """Return (parameter, low or high); infinite where the data set no limit."""
     limits = np.full((len(solution.names), 2), np.nan)
     if solution.checked().converged[0] and solution.df[0] > 0:
-        critical = float(distributions.t_critical(solution.df[0], level))
+        critical = float(distributions.t_critical(solution.profile_df[0], level))
         profiles: Any = _of_curve if isinstance(solution, CurveSolution) else _of_formula
         for place, ends in profiles(solution, critical):
             limits[place] = ends

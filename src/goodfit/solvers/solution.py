@@ -241,6 +241,16 @@ class Solution:
         return self.sandwich.df if self.sandwich else likelihood.test_df(self.moments)
 
     @property
+    def profile_df(self) -> Floats:
+        """Those of profiles and bands. They hold theta, and t allows for its error."""
+        if self.sandwich or not (self.family.is_discrete and self.family.further):
+            return self.df
+        estimated = (likelihood.further(self.moments) < np.inf) & (
+            likelihood.charged(self.moments) > self.moments.p
+        )
+        return np.where(estimated, likelihood.df_resid(self.moments), self.df)
+
+    @property
     def covariance_root(self) -> Floats:
         if self.sandwich:
             return self.sandwich.mixing @ self.covariance_factor
