@@ -107,7 +107,7 @@ class _Explorer:
     def _offer(self, shares: Floats, points: Floats) -> None:
         land, passes = self.land, shares < 1
         if land.curve.periodic:
-            # At such frequencies or periods a wave is mostly rounding, and passes or fails by chance.
+            # Out here a wave is mostly rounding, and passes or fails by chance.
             wild = np.abs(points) > 1e5 * (np.abs(land.best) + land.steps)
             tiny = np.abs(points) < 1e-5 * (np.abs(land.best) - land.steps)
             wild |= tiny & ~self._phases
