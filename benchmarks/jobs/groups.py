@@ -27,6 +27,10 @@ def loop_of_curve_fit(x, wells):
     return np.array([fit[2]["fvec"] @ fit[2]["fvec"] for fit in fits])
 
 
+def estimated(fits):
+    return (fits.params, fits.std_errors, fits.r2, fits.aic, fits.rss)[-1]
+
+
 def plate_jobs():
     x, y, frame = plate()
     loop, times = (
@@ -38,7 +42,7 @@ def plate_jobs():
         ("same start", EQUATION, START, 20),
         ("logistic4", "y = logistic4(x)", None, 10),
     ):
-        ours = lambda: gf.fit(model, frame, by="well", start=start).table()["rss"].to_numpy()
+        ours = lambda: estimated(gf.fit(model, frame, by="well", start=start))
         share = np.mean(ours() <= rss * (1 + 1e-9))
         yield Job(
             f"10,000 4PL wells, {name} (rss as low in {share:.2%})",
@@ -47,7 +51,9 @@ def plate_jobs():
             {"fastest": least},
             repeats=times,
         )
-    ours = lambda: gf.fit(EQUATION, frame, by="well").table()["rss"].to_numpy()
+        ours = lambda: gf.fit(model, frame, by="well", start=start).table()["rss"].to_numpy()
+        yield Job(f"the same wells, {name}, as a table with findings", ours, loop, repeats=times)
+    ours = lambda: estimated(gf.fit(EQUATION, frame, by="well"))
     yield Job("10,000 4PL wells, equation with no start", ours, loop, repeats=times)
 
     def statsmodels():

@@ -21,7 +21,7 @@ from goodfit.families import distributions
 from goodfit.findings import Finding
 from goodfit.inference import parameters
 from goodfit.inference.landscape import holding, with_loss
-from goodfit.inference.region import redundant
+from goodfit.inference.region import redundant, walked_limits
 from goodfit.kernels.marquardt import Status
 from goodfit.metrics import definitions as metrics
 from goodfit.metrics import likelihood
@@ -45,6 +45,8 @@ _PROBES = (3, 2.5), (10, 1.7), (40, 1.3), (200, 1.1)
 _FURTHER_PROBES = (4e3, 1.05), (1e5, 1.02)
 _PROBE = Effort(20, 20, 3e-2)
 _MOST_ROWS_UNSCREENED = 1_000
+# Among more groups than this, the flagged ones are followed along their own valley only.
+_MOST_GROUPS_SEARCHED = 400
 
 
 def open_ends(solution: Solution, level: float = LEVEL) -> dict[int, OpenEnds]:
@@ -58,9 +60,13 @@ def open_ends(solution: Solution, level: float = LEVEL) -> dict[int, OpenEnds]:
         solution = _with_shared_held(solution)
         if solution.mean.needs_search and len(groups := _screened(solution, level)):
             if len(solution) == 1:
-                found = {0: _of_one(level, solution)}
+                found = {0: _of_one(level, False, solution)}
             else:
-                found = each_group(solution.checked(), partial(_of_one, level), groups.tolist())
+                found = each_group(
+                    solution.checked(),
+                    partial(_of_one, level, len(solution) > _MOST_GROUPS_SEARCHED),
+                    groups.tolist(),
+                )
             return {group: ends for group, ends in found.items() if ends}
     return {}
 
@@ -92,9 +98,14 @@ def _written(limit: float) -> str:
     return f"{limit:.0f}" if 1e4 <= abs(limit) < 1e10 else f"{limit:.4g}"
 
 
-def _of_one(level: float, solution: Solution) -> OpenEnds:
+def _of_one(level: float, own_valley: bool, solution: Solution) -> OpenEnds:
     assert isinstance(solution, CurveSolution)
-    limits = parameters.intervals(solution, level, parameters.default_method(solution))
+    method = parameters.default_method(solution)
+    if own_valley and method == "profile":
+        critical = float(distributions.t_critical(solution.profile_df[0], level))
+        limits = walked_limits(solution, critical)[solution.mean.places]
+    else:
+        limits = parameters.intervals(solution, level, method)
     is_open = np.isinf(limits).any(axis=1) | parameters.positive(solution.mean) & (
         limits[:, 0] == 0
     )
@@ -159,7 +170,7 @@ def _stays_low(
             for distance, most in _PROBES + (_FURTHER_PROBES if is_positive else ()):
                 at, move = best[own, j], distance * halves[own, j]
                 values = at + way * np.copysign(move, at) if way else at / (1 + move / np.abs(at))
-                rss, points = _held_near(problem, own, points, j, values)
+                rss, points = _held_near(problem, own, points, j, values, way < 0)
                 low = ~(rss - least[own] > most * rise[own])
                 own, points = own[low], points[low]
             if not way and len(own) and not _ends_at_zero(solution, j):
@@ -178,7 +189,7 @@ def _ends_at_zero(solution: CurveSolution, j: int) -> bool:
 
 
 def _held_near(
-    problem: Problem, groups: Ints, points: Floats, j: int, values: Floats
+    problem: Problem, groups: Ints, points: Floats, j: int, values: Floats, past_zero: bool
 ) -> tuple[Floats, Floats]:
     """Return each group's least loss, and its point, with parameter j held at about its value."""
     curve, rss, points = problem.curve, np.empty(len(groups)), points.copy()
@@ -191,6 +202,8 @@ def _held_near(
         jobs = problem.descend(groups[these], points[these], _PROBE, holding(curve, j, value))
         # A descent that overflows or is cut short has not failed the test.
         is_known = (jobs.rss < np.inf) & (jobs.status != Status.RUNNING.value)
+        # But past zero, a curve that has no value is outside its domain.
+        is_known |= past_zero & (jobs.status == Status.UNDEFINED.value)
         rss[these], points[these] = np.where(is_known, jobs.rss, np.nan), jobs.params
     return rss, points
 

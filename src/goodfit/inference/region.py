@@ -42,6 +42,14 @@ def region_of(solution: CurveSolution, critical: float) -> Region:
     return known[critical]
 
 
+@np.errstate(all="ignore")
+def walked_limits(solution: CurveSolution, critical: float) -> Floats:
+    """Return the limits within the minimum's own valley, which take no search."""
+    explorer = _Explorer(Landscape(solution, critical))
+    explorer.walk_out()
+    return explorer.limits
+
+
 def redundant(solution: CurveSolution) -> Bools:
     """Return the (group, parameter) pairs that no data could determine."""
     lacks_rank = solution.moments.p < solution.mean.free.sum()
@@ -62,11 +70,14 @@ class _Explorer:
         self._unseen: list[Floats] = []  # those that may lie beyond another parameter's limit
         self._probed = np.full_like(self.limits, np.nan)  # the limits that were searched beyond
 
-    def explored(self) -> Region:
-        land = self.land
+    def walk_out(self) -> None:
         for j in self.wanted:
             for end in (0, 1):
-                self._walk(j, end, land.best)
+                self._walk(j, end, self.land.best)
+
+    def explored(self) -> Region:
+        land = self.land
+        self.walk_out()
         if land.curve.needs_search and not self._is_plain():
             self._offer(*land.search(np.array(self.points), None, 12))
             for _ in range(_ROUNDS):
