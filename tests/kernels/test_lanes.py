@@ -144,7 +144,12 @@ def test_the_primitives_on_four_lanes():
     script = "import sys, pytest, goodfit.kernels.lanes as lanes; assert lanes.WIDTH == 4; sys.exit(pytest.main())"
     child = subprocess.run(
         [sys.executable, "-c", script, "-q", "-p", "no:cacheprovider", *files],
-        env={**os.environ, "NUMBA_CPU_FEATURES": features, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+        env={
+            **os.environ,
+            "NUMBA_CPU_FEATURES": features,
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTEST_ADDOPTS": "-p xdist.plugin -n 0",
+        },
         capture_output=True,
         text=True,
     )
