@@ -10,6 +10,7 @@ import numpy as np
 
 from goodfit.arrays import Floats
 from goodfit.families import distributions
+from goodfit.inference.bracket import Bracket
 from goodfit.inference.landscape import held_further
 from goodfit.inference.region import region_of
 from goodfit.inference.surface import Surface
@@ -72,7 +73,7 @@ def _of_formula(
         for side in (-1, 1):
             profile = _Profile(partial(follow, place), value, surface.centre)
             runs_off = diverging and side * solution.drift[0, place] > 0
-            ends.append(side * np.inf if runs_off else profile.limit(side * step, side * np.inf))
+            ends.append(side * np.inf if runs_off else profile.limit(side * step))
         yield place, ends
 
 
@@ -90,32 +91,20 @@ class _Profile:
             self.inside = point
         return excess
 
-    def limit(self, step: float, bound: float) -> float:
+    def limit(self, step: float) -> float:
         near, near_excess = self.start, -1.0
         for value in (self.start + step * 2.0**power for power in range(-1, 40)):
-            value = min(value, bound) if step > 0 else max(value, bound)
             if np.sign(value - near) == np.sign(step):
                 if (excess := self.excess(value)) >= 0:
-                    return self._root(near, near_excess, value, excess, abs(step))
+                    return self._root(Bracket(near, near_excess, value, excess), abs(step))
                 near, near_excess = value, excess
-        return float(bound)
+        return math.copysign(math.inf, step)
 
-    def _root(
-        self, near: float, near_excess: float, far: float, far_excess: float, size: float
-    ) -> float:
-        """The Illinois variant of false position; bisection where the curve is undefined."""
-        value, last_side = far, 0
+    def _root(self, bracket: Bracket, size: float) -> float:
         for _ in range(60):
-            share = near_excess / (near_excess - far_excess) if far_excess < 1e3 else 0.5
-            value = near + share * (far - near)
+            value, width = bracket.trial(), abs(bracket.far - bracket.near)
             excess = self.excess(value)
-            if abs(excess) < 1e-9 or abs(far - near) < 1e-11 * min(size, abs(value) or size):
+            if abs(excess) < 1e-9 or width < 1e-11 * min(size, abs(value) or size):
                 break
-            side = 1 if excess > 0 else -1
-            kept = 0.5 if side == last_side else 1.0
-            if side > 0:
-                far, far_excess, near_excess = value, excess, near_excess * kept
-            else:
-                near, near_excess, far_excess = value, excess, far_excess * kept
-            last_side = side
+            bracket.narrow(value, excess)
         return float(value)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from goodfit.arrays import Floats
+from goodfit.inference.bracket import Bracket
 from goodfit.inference.equivalents import representative
 from goodfit.inference.landscape import Landscape, holding
 
@@ -30,7 +31,7 @@ class Walk:
         near, near_excess = float(self.passed[0][self.j]), -1.0
         for value in self._outwards(near):
             if (excess := self._excess(value)) >= 0:
-                return self._root(near, near_excess, value, excess)
+                return self._root(Bracket(near, near_excess, value, excess))
             near, near_excess = value, excess
         return self.bound
 
@@ -101,27 +102,17 @@ class Walk:
                 break
         return np.asarray(point + (value - point[j]) * land.tangent(j, point))
 
-    def _root(self, near: float, near_excess: float, far: float, far_excess: float) -> float:
-        """The Illinois variant of false position; bisection where the profile jumps."""
-        last_side = 0
+    def _root(self, bracket: Bracket) -> float:
+        """A profile that takes many turns has a jump, which bisection finds sooner."""
         for turn in range(90):
-            smooth = far_excess < 1e3 and turn < 25
-            value = near + (near_excess / (near_excess - far_excess) if smooth else 0.5) * (
-                far - near
-            )
-            if not min(near, far) < value < max(near, far):
+            value = bracket.trial(bisect=turn >= 25)
+            if not min(bracket.near, bracket.far) < value < max(bracket.near, bracket.far):
                 break
             excess = self._excess(value)
             if abs(excess) < 1e-9 or (turn > 12 and abs(excess) < 1e-5):
                 return value
-            side = 1 if excess > 0 else -1
-            kept = 0.5 if side == last_side else 1.0
-            if side > 0:
-                far, far_excess, near_excess = value, excess, near_excess * kept
-            else:
-                near, near_excess, far_excess = value, excess, far_excess * kept
-            last_side = side
-        return self._at_jump(near, far)
+            bracket.narrow(value, excess)
+        return self._at_jump(bracket.near, bracket.far)
 
     def _at_jump(self, near: float, far: float) -> float:
         """Return the limit where the profile jumps over the threshold, and does not cross it."""
