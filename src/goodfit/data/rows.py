@@ -148,6 +148,12 @@ class Rows(ABC):
         other.counts = other.fold(self.counts.recount, Counts.merged)
         return other
 
+    def reweighted(self, change: Narrowing) -> "Rows":
+        """As `mapped`, for a change that keeps every row. The record of dropped rows stays."""
+        other = self.mapped(change)
+        other.counts = replace(self.counts, log_weights=other.counts.log_weights)
+        return other
+
     def carrying(self, columns: Columns, arrays: Mapping[str, Any]) -> "Rows":
         """Return the same rows with further columns, which may have gaps or be among `arrays`."""
         if self.selection.columns | columns == self.selection.columns:

@@ -136,7 +136,7 @@ def _levene(parts: Ints, powers: Floats) -> tuple[float, float, tuple[int, int]]
 
 def unequal_variance(r: Residuals) -> Outcome:
     """Look for a trend in the residuals' size, and then for any other difference."""
-    if r.solution.family.mean_range[1] == 1 and np.all(trials_of(r.chunk) == 1):
+    if r.solution.family.is_binomial and np.all(trials_of(r.chunk) == 1):
         return not_run("The mean of a yes/no outcome fixes its variance.")
     if r.df < _LEAST_DF:
         return too_few(_LEAST_DF, r.df)

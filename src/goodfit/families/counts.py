@@ -95,7 +95,7 @@ class Binomial(Family):
     """y is a proportion, and its weight includes its trials."""
 
     name, title = "binomial", "binomial outcomes"
-    known_dispersion = is_discrete = True
+    known_dispersion = is_discrete = is_binomial = True
     link, mean_range = "logit", (0.0, 1.0)
     variance, natural, start = "m*rest", "log(m/rest)", "(w*y + 0.5)/(w + 1)"
     deviance = f"2*(m*{divergence('y/m')} + rest*{divergence('(1 - y)/rest')})"

@@ -23,6 +23,7 @@ class Family(ABC):
     is_least_squares = False
     known_dispersion = False  # so that tests use z and χ², not t and F
     is_discrete = False
+    is_binomial = False  # so that y is a proportion, and its mean a probability
     has_deviance = True
     link = "identity"  # of a formula, by default
     mean_range = -math.inf, math.inf

@@ -85,7 +85,7 @@ def _new_observation(
         further = scale**-2 if family.has_deviance else scale
         own = family.quantile(chances, mu, _new_weights(solution, chunk, mu) * replicates, further)
         return family.within_range(mu + [[-1], [1]] * np.hypot(ends - mu, own - mu))
-    if family.mean_range[1] == 1:
+    if family.is_binomial:
         unit = _new_trials(solution, chunk) * replicates
         own = family.quantile(chances, mu, 1.0, 1.0, unit) * unit
     else:

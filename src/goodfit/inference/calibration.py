@@ -66,7 +66,7 @@ class _Curve:
 
     def band(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         found = bands(self.solution, chunk_of({self.column: x}), self.level, self.replicates, False)
-        if self.solution.family.mean_range[1] == 1:
+        if self.solution.family.is_binomial:
             # A probability is a value of the curve itself, and no reading.
             return found.predicted, found.low, found.high
         return found.predicted, found.prediction_low, found.prediction_high

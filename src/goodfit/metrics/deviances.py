@@ -36,7 +36,7 @@ def fold_deviances(
     given = {"y": y, "w": prior_weights(chunk), "a": per_row(further, chunk)}
     table = np.empty((12, n))
     table[:6] = terms(family, None, ("deviance_weight", *_TERMS), n, mu=mu, **given)
-    table[6], table[7] = table[0] * y, 1 - (family.mean_range[1] == 1) / trials
+    table[6], table[7] = table[0] * y, 1 - family.is_binomial / trials
     table[8] = family.log_density(y, mu, given["w"], given["a"], trials)
     table[9] = (mu < low) | (mu > high) | (((mu == low) | (mu == high)) & (y != mu))
     # Rates and proportions have a deviance, but no likelihood.

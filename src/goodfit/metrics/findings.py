@@ -230,7 +230,7 @@ FIT_RULES = (
 @cache
 def fit_rules(family: Family, robust: bool) -> tuple[Rule[Moments], ...]:
     """Return FIT_RULES, worded for this family and for errors that are robust already."""
-    kind, bounded = kinds.OVERDISPERSION, family.mean_range[1] == 1
+    kind, bounded = kinds.OVERDISPERSION, family.is_binomial
     if robust:
         other = "" if bounded else ", or use family='negative-binomial'"
         kind = replace(

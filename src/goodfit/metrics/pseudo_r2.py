@@ -87,7 +87,7 @@ def r2_nagelkerke(t: Moments) -> Any:
 @metric(listed="family")
 def r2_tjur(t: Moments) -> Any:
     """Tjur's mean predicted probability among the successes, less that among the failures."""
-    if t.family.mean_range != (0, 1):
+    if not t.family.is_binomial:
         return np.nan
     return _if_varying(t, t.yf / t.weight / (t.mean_y * (1 - t.mean_y)))
 

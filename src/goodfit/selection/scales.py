@@ -16,7 +16,7 @@ from goodfit.kernels.segments import group_sums
 from goodfit.metrics import folding
 from goodfit.metrics.deviances import as_one
 from goodfit.metrics.moments import Moments
-from goodfit.solvers.following import reweighted_by
+from goodfit.solvers.following import weighted_by_fit
 from goodfit.solvers.solution import Solution
 
 
@@ -127,10 +127,8 @@ def on_fitted_weights(solution: Solution) -> Moments | None:
 
     Weights that know each row's noise make a likelihood that no honest model can reach.
     """
-    rule, column = solution.rows.selection.weights, solution.response.expression.bare_column
-    if not (rule and column and column in rule.columns and solution.family.is_least_squares):
+    if (rows := weighted_by_fit(solution)) is None:
         return None
-    rows = reweighted_by(rule, column, [solution], solution.rows)
     records = rows.fold(
         lambda chunk: folding.fold_errors(
             solution.response(chunk), solution.residuals(chunk), chunk

@@ -70,7 +70,7 @@ def _discounted(solution: Solution) -> Described:
 
 def _is_separated_curve(solution: Solution) -> Any:
     t = solution.moments
-    if not (solution.mean.kind == "curve" and t.deviances and t.family.mean_range[1] == 1):
+    if not (solution.mean.kind == "curve" and t.deviances and t.family.is_binomial):
         return False
     return (t.deviances.free == 0) & (t.deviances.deviance < 1e-6) & (t.yy > 0)
 

@@ -59,9 +59,7 @@ def reweighted_by(
     """Return the rows weighted by the rule, with the mean of the fits' values in one column."""
     # Without their own rows, which would chain every turn to the one before.
     light = [replace(fit, rows=cast(Rows, None), settled=fit.converged) for fit in fits]
-    weighted = rows.mapped(partial(_from_fits, rule, column, light, strict))
-    weighted.counts = replace(rows.counts, log_weights=weighted.counts.log_weights)
-    return weighted
+    return rows.reweighted(partial(_from_fits, rule, column, light, strict))
 
 
 @np.errstate(all="ignore")
@@ -92,14 +90,19 @@ def solve_following(
     return solution
 
 
-def with_weight_bias(solution: Solution) -> Solution:
-    """Measure the bias of weights that name the response, by one turn of following the fit."""
+def weighted_by_fit(solution: Solution) -> Rows | None:
+    """If the weights name the response, return the rows with the fit's values in its place."""
     rule, column = solution.rows.selection.weights, solution.response.expression.bare_column
     if not (rule and column and column in rule.columns and solution.family.is_least_squares):
-        return solution
-    rows = reweighted_by(rule, column, [solution], solution.rows)
-    other = solution.solver(
-        solution.model, solution.response, solution.mean, rows, earlier=solution
-    )
-    solution.weight_bias = _shift(solution, other)
+        return None
+    return reweighted_by(rule, column, [solution], solution.rows)
+
+
+def with_weight_bias(solution: Solution) -> Solution:
+    """Measure the bias of weights that name the response, by one turn of following the fit."""
+    if (rows := weighted_by_fit(solution)) is not None:
+        other = solution.solver(
+            solution.model, solution.response, solution.mean, rows, earlier=solution
+        )
+        solution.weight_bias = _shift(solution, other)
     return solution

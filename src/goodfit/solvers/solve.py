@@ -1,7 +1,6 @@
 """From a plan and its rows to a solution."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -27,9 +26,7 @@ from goodfit.solvers.solution import Solution
 def observed(family: Family, response: Quantity, rows: Rows) -> Rows:
     """Return the rows once the family is known to suit them; successes become proportions."""
     if trials := rows.selection.trials:
-        proportions = rows.mapped(partial(as_proportions, response, trials))
-        proportions.counts = replace(rows.counts, log_weights=proportions.counts.log_weights)
-        return proportions
+        return rows.reweighted(partial(as_proportions, response, trials))
     if not family.is_least_squares:
         rows.collect(partial(check_values, family, response, True))
     return rows

@@ -54,9 +54,7 @@ def means_at(
 
 def _separation(s: "GeneralisedSolution") -> Described:
     names = s.named(s.diverging)
-    rows = (
-        "outcomes are predicted perfectly" if s.family.mean_range[1] == 1 else "counts are all zero"
-    )
+    rows = "outcomes are predicted perfectly" if s.family.is_binomial else "counts are all zero"
     message = (
         f"For some values of the predictors the {rows}, so there is no finite estimate of "
         f"{quoted(names)}."
